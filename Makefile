@@ -1,0 +1,51 @@
+# Every target does its own set-up. Native parts are cached outside the checkout.
+CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/byline
+# DEVICE=cuda takes the CUDA build of ONNX Runtime.
+DEVICE ?= cpu
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+
+locked = $(shell sed -n 's/^$(1)==\([^ ]*\).*/\1/p' scripts/native.lock)
+ORT_PACKAGE := onnxruntime$(if $(filter cuda,$(DEVICE)),-gpu)
+ORT := $(CACHE)/$(ORT_PACKAGE)/$(call locked,$(ORT_PACKAGE))
+TOKENIZERS := $(CACHE)/tokenizers/$(shell awk '$$1 == "github.com/daulet/tokenizers" {print $$2}' go.mod)
+# LIBTORCH=DIR takes another libtorch (DIR/include, DIR/lib), such as a CUDA build.
+LIBTORCH ?= $(CACHE)/libtorch/$(call locked,torch)
+STUBS := $(CACHE)/cuda-stubs/1
+WORDNET := $(CACHE)/wordnet/3.0
+# The header's name carries its checksum, so that Go's build cache sees a change
+# and checkouts share one compilation of gotch.
+COMPAT := $(CACHE)/gotch-compat/$(firstword $(shell cksum scripts/gotch-compat.h)).h
+
+WORKER_ENV := CGO_ENABLED=1 CGO_LDFLAGS='-L$(TOKENIZERS)/lib'
+TRAINER_ENV := CGO_ENABLED=1 \
+	CGO_CXXFLAGS='-w -gtoggle -I$(LIBTORCH)/include -I$(LIBTORCH)/include/torch/csrc/api/include -include $(COMPAT)' \
+	CGO_LDFLAGS='-L$(TOKENIZERS)/lib -L$(LIBTORCH)/lib -L$(STUBS)/lib -Wl,--no-as-needed,--disable-new-dtags,-rpath,$(LIBTORCH)/lib'
+BUILD := go build -ldflags '-X byline/internal/install.Version=$(VERSION)'
+
+.PHONY: build worker trainer env worker-libs trainer-libs
+
+build: worker trainer
+
+worker: worker-libs
+	$(WORKER_ENV) $(BUILD) -o bin/ ./cmd/byline
+
+trainer: trainer-libs
+	$(TRAINER_ENV) $(BUILD) -o bin/ ./cmd/byline-train
+
+# eval "$(make -s env)" lets plain go commands and editors build everything.
+env: trainer-libs
+	@echo "export $(TRAINER_ENV)"
+
+# The binaries look for these in lib/, beside bin/.
+worker-libs: | $(ORT) $(TOKENIZERS)
+	@scripts/require.sh go gcc g++
+	@mkdir -p lib && ln -sfn $(ORT)/lib lib/onnxruntime
+
+trainer-libs: worker-libs | $(LIBTORCH) $(STUBS) $(WORDNET) $(COMPAT)
+	@ln -sfn $(WORDNET) lib/wordnet
+
+$(COMPAT):
+	@mkdir -p $(@D) && cp scripts/gotch-compat.h $@
+
+$(CACHE)/%:
+	@scripts/native.sh $(*D) $(*F) $@
