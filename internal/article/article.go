@@ -1,0 +1,104 @@
+// Package article turns the bytes of a record into an article, for the worker and the file readers alike.
+package article
+
+import (
+	"bytes"
+	"fmt"
+
+	"byline/config"
+)
+
+// Article is what gets scored. Text is the string as received: verdict offsets count its code points.
+type Article struct {
+	ID    string // "" when absent; the caller supplies the fallback
+	Title string
+	Text  string
+}
+
+// The causes of an Error. Dead letters and metrics carry them, so they never change.
+const (
+	CauseEmpty             = "empty"
+	CauseTooLarge          = "too_large"
+	CauseTooDeep           = "too_deep"
+	CauseInvalidJSON       = "invalid_json"
+	CauseNoText            = "no_text"
+	CauseUnsupportedFormat = "unsupported_format"
+)
+
+// Error is the record's own fault: retrying cannot help. Detail never holds article text.
+type Error struct {
+	Cause  string
+	Detail string
+}
+
+func (e *Error) Error() string { return e.Cause + ": " + e.Detail }
+
+func errorf(cause, format string, args ...any) error {
+	return &Error{Cause: cause, Detail: fmt.Sprintf(format, args...)}
+}
+
+// Decoder reads records as config.Input describes them. It is safe for concurrent use.
+type Decoder struct {
+	cfg config.Input
+}
+
+// NewDecoder fails only on invalid settings.
+func NewDecoder(cfg config.Input) (*Decoder, error) {
+	if err := cfg.Validate(); err != nil {
+		return nil, err
+	}
+	return &Decoder{cfg: cfg}, nil
+}
+
+// Decode reads one record's value, and keeps no reference to it. Every error is an *Error.
+func (d *Decoder) Decode(value []byte) (Article, error) {
+	if d.cfg.Payload == "text" {
+		return d.DecodeText(value)
+	}
+	if schema, body, ok := unframe(value); ok {
+		return d.decodeFramed(schema, body)
+	}
+	object, err := d.ParseJSON(value)
+	if err != nil {
+		return Article{}, err
+	}
+	return d.FromJSON(object)
+}
+
+// DecodeText reads a value that is the article's text and nothing else.
+func (d *Decoder) DecodeText(value []byte) (Article, error) {
+	value, err := d.admit(value)
+	if err != nil {
+		return Article{}, err
+	}
+	if schema, _, ok := unframe(value); ok {
+		return Article{}, errorf(CauseUnsupportedFormat, "the value has Schema Registry framing (schema %d), but payload is text", schema)
+	}
+	return Article{Text: string(value)}, nil
+}
+
+// CheckSize refuses a record of size bytes if it is over the limit.
+func (d *Decoder) CheckSize(size int) error {
+	if size > d.cfg.MaxArticleBytes {
+		return errorf(CauseTooLarge, "the record is larger than max-article-bytes, which is %d", d.cfg.MaxArticleBytes)
+	}
+	return nil
+}
+
+// admit makes the checks that come before any parsing, and takes off a byte-order mark.
+func (d *Decoder) admit(value []byte) ([]byte, error) {
+	if err := d.CheckSize(len(value)); err != nil {
+		return nil, err
+	}
+	if bytes.HasPrefix(value, []byte("\xff\xfe")) || bytes.HasPrefix(value, []byte("\xfe\xff")) {
+		return nil, errorf(CauseUnsupportedFormat, "the value is UTF-16; send UTF-8")
+	}
+	if bytes.HasPrefix(value, []byte("\x1f\x8b")) {
+		return nil, errorf(CauseUnsupportedFormat, "the value is gzipped; use the producer's compression instead")
+	}
+	value = bytes.TrimPrefix(value, []byte("\ufeff"))
+	if len(bytes.TrimSpace(value)) == 0 {
+		return nil, errorf(CauseEmpty, "the record is empty")
+	}
+	return value, nil
+}
