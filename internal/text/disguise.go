@@ -36,11 +36,15 @@ func (d *disguise) noteInvisible(before, r, after rune) {
 	switch {
 	case r == softHyphen || r == utf8.RuneError || unicode.In(r, unicode.Cc, unicode.Co):
 		// Hyphenation, or damage.
-	case isASCIILetter(before) && isASCIILetter(after):
+	case looksLatin(before) && looksLatin(after):
 		d.insideWords++
-	case isASCIILetter(before) || isASCIILetter(after):
+	case looksLatin(before) || looksLatin(after):
 		d.besideWords++
 	}
+}
+
+func looksLatin(r rune) bool {
+	return isASCIILetter(r) || r >= utf8.RuneSelf && lookalikes()[r].letter != 0
 }
 
 // lookalike is the ASCII letter that another letter passes for.
@@ -136,7 +140,7 @@ func (d *disguise) foldLookalikes(chars []char) {
 		pending = nil
 		switch {
 		case kind == mixedWord:
-			if !isSymbol(word) {
+			if !isNotation(word) {
 				d.mixedWords++
 			}
 			restore(word)
@@ -158,14 +162,16 @@ func restore(word []char) {
 	}
 }
 
-// isSymbol reports whether a mixed word is like TNFα or κB: capitals, and a small Greek letter.
-func isSymbol(word []char) bool {
+// isNotation reports whether a mixed word is phonetic, or has capitals and small Greek letters like TNFα.
+func isNotation(word []char) bool {
+	symbol := true
 	for _, c := range word {
-		if unicode.IsLower(c.r) != unicode.Is(unicode.Greek, c.r) {
-			return false
+		if c.r == 'ɪ' {
+			return true
 		}
+		symbol = symbol && unicode.IsLower(c.r) == unicode.Is(unicode.Greek, c.r)
 	}
-	return true
+	return symbol
 }
 
 func anyBeyondLatin(chars []char) bool {
@@ -177,16 +183,18 @@ func anyBeyondLatin(chars []char) bool {
 	return false
 }
 
-// words yields each run of letters.
+// words yields each run of letters, and each letter of a script without spaces.
 func words(chars []char) iter.Seq[[]char] {
 	return func(yield func([]char) bool) {
 		for i := 0; i < len(chars); i++ {
-			if end := skip(chars, i, isLetter); end > i {
-				if !yield(chars[i:end]) {
-					return
-				}
-				i = end
+			if !isLetter(chars[i].r) {
+				continue
 			}
+			end := max(i+1, skip(chars, i, func(r rune) bool { return isLetter(r) && !isUnspaced(r) }))
+			if !yield(chars[i:end]) {
+				return
+			}
+			i = end - 1
 		}
 	}
 }

@@ -123,11 +123,13 @@ func onlyKnownAttributes(attributes []char) bool {
 	return true
 }
 
-func isNameChar(r rune) bool { return isASCIILetter(r) || isDigit(r) || r == '-' || r == ':' }
+func isNameChar(r rune) bool {
+	return isASCIILetter(r) || isDigit(r) || r == '-' || r == ':' || r == '_'
+}
 
 func holdsNoProse(element atom.Atom) bool {
 	switch element {
-	case atom.Script, atom.Style, atom.Template, atom.Svg, atom.Noscript, atom.Iframe:
+	case atom.Head, atom.Title, atom.Script, atom.Style, atom.Template, atom.Svg, atom.Noscript, atom.Iframe:
 		return true
 	}
 	return false

@@ -79,6 +79,9 @@ func isLiteral(marker rune, length int, before, after rune) bool {
 
 // linkEnd returns the end of the `(url "title")` that starts at i, or 0.
 func linkEnd(in []char, i int) int {
+	if hasPrefix(in, i, " (http") {
+		i++
+	}
 	if peek(in, i) != '(' {
 		return 0
 	}
@@ -166,11 +169,24 @@ func stripBlockMarkdown(out, in []char) []char {
 			}
 		}
 		s.blockStart, s.lineStart = false, false
-		for ; i < len(in) && !isSpace(in[i].r); i++ {
+		out = append(out, in[i])
+		for i++; i < len(in) && !isSpace(in[i].r) && !isGluedMarker(in, i); i++ {
 			out = append(out, in[i])
 		}
 	}
 	return out
+}
+
+// isGluedMarker reports whether a marker may start at i because a line break was lost, as in "end.## Next".
+func isGluedMarker(in []char, i int) bool {
+	if !blockMarkers.has(in[i].r) {
+		return false
+	}
+	before := in[i-1].r
+	if isDigit(in[i].r) {
+		return sentenceEnds.has(before) && !isDigit(peek(in, i-2))
+	}
+	return sentenceEnds.has(before) || closers.has(before) || before == foldedQuote
 }
 
 type blockScanner struct {
@@ -186,7 +202,7 @@ func (s *blockScanner) markerEnd(out, in []char, i int) int {
 	alone := isSpaceOrEdge(peek(in, end))
 	switch {
 	case r == '>':
-		if s.lineStart || alone && endsSentence(out) {
+		if s.lineStart || endsSentence(out) {
 			return end
 		}
 		return i
@@ -195,7 +211,7 @@ func (s *blockScanner) markerEnd(out, in []char, i int) int {
 			return i
 		}
 	case r == '-' || r == '+':
-		if !alone || !s.blockStart && !endsSentence(out) {
+		if !alone || !s.blockStart && !expectsBullet(out) {
 			return i
 		}
 	default:
@@ -211,19 +227,23 @@ func (s *blockScanner) markerEnd(out, in []char, i int) int {
 // numberEnd tells an item's number from the end of "on Jan. 6. The" by asking for a sequence.
 func (s *blockScanner) numberEnd(out, in []char, i int) int {
 	end := skip(in, i, isDigit)
-	if mark := peek(in, end); end-i > 2 || mark != '.' && mark != ')' || !isSpace(peek(in, end+1)) {
+	mark := skip(in, end, isSpace)
+	if r := peek(in, mark); end-i > 2 || r != '.' && r != ')' {
+		return i
+	}
+	if next := peek(in, mark+1); !isSpaceOrEdge(next) && !unicode.IsUpper(next) {
 		return i
 	}
 	number := 0
 	for _, c := range in[i:end] {
 		number = number*10 + int(c.r-'0')
 	}
-	inSequence := number == s.item+1 && s.item > 0 || number == 1 && !endsInAbbreviation(out)
-	if !s.blockStart && (!inSequence || !endsSentence(out)) {
+	starts := (s.blockStart || number == 1 && endsSentence(out)) && !endsInAbbreviation(out)
+	if continues := s.item > 0 && number == s.item+1; !starts && !continues {
 		return i
 	}
 	s.item = number
-	return end + 1
+	return mark + 1
 }
 
 // endsSentence reports whether out is empty, or ends in a sentence's last mark and a few closers.
@@ -236,12 +256,20 @@ func endsSentence(out []char) bool {
 	return false
 }
 
+// expectsBullet reports whether a dash after out would be a bullet, as that of "U.S.-led" is not.
+func expectsBullet(out []char) bool {
+	out = trimSpace(out)
+	n := len(out)
+	return endsSentence(out) && (last(out) != '.' || !isLetter(peek(out, n-2)) || peek(out, n-3) != '.')
+}
+
 // endsInAbbreviation reports whether out ends like "No. " or "Sept. ".
 func endsInAbbreviation(out []char) bool {
-	if peek(out, len(out)-2) != '.' {
+	if out = trimSpace(out); last(out) != '.' {
 		return false
 	}
-	for back := 3; back <= 6; back++ {
+	out = trimSpace(out[:len(out)-1])
+	for back := 1; back <= 4; back++ {
 		if r := peek(out, len(out)-back); !unicode.IsLower(r) {
 			return unicode.IsUpper(r)
 		}

@@ -17,7 +17,7 @@ func unifyPunctuation(out, in []char) []char {
 		switch c.r {
 		case '-':
 			// After a sentence's end a dash cannot be told from a bullet.
-			if !endsSentence(out) || isAbbreviationHyphen(out) {
+			if !expectsBullet(out) {
 				out = appendOnce(out, c)
 			} else if last(out) != ' ' {
 				out = append(out, char{' ', c.at})
@@ -60,13 +60,6 @@ func appendOnce(out []char, c char) []char {
 	return append(out, c)
 }
 
-// isAbbreviationHyphen reports whether out ends like the "U.S." of "U.S.-led", spaced or not.
-func isAbbreviationHyphen(out []char) bool {
-	out = trimSpace(out)
-	n := len(out)
-	return last(out) == '.' && isLetter(peek(out, n-2)) && peek(out, n-3) == '.'
-}
-
 // dotsEnd returns the end of the run of dots at i, spaced or not, and how many it has.
 func dotsEnd(in []char, i int) (end, dots int) {
 	for peek(in, i) == '.' {
@@ -101,9 +94,19 @@ func joinContraction(out []char, ending rune) []char {
 // isApostrophe reports whether the quote at i is as in "O'Neill", "the players' union" or "the '90s".
 func isApostrophe(in []char, i int, quoting bool) bool {
 	if isLetter(peek(in, i-1)) {
-		return isLetter(peek(in, i+1)) || !quoting
+		return isLetter(peek(in, i+1)) || !quoting || in[i-1].r == 's' && peek(in, i+1) == ' ' && closesLater(in, i+1)
 	}
 	return isDigit(peek(in, i+1)) && isDigit(peek(in, i+2)) && peek(in, i+3) == 's'
+}
+
+// closesLater reports whether the next single quotation mark from i on is one that closes.
+func closesLater(in []char, i int) bool {
+	for ; i < len(in); i++ {
+		if before, after := in[i-1].r, peek(in, i+1); in[i].r == '\'' && (!isLetter(before) || !isLetter(after)) {
+			return before != 's' && after != '\'' && !isAlnum(after)
+		}
+	}
+	return false
 }
 
 var (

@@ -88,7 +88,7 @@ func Normalize(source string) Normalized {
 	ascii, marked := seen < utf8.RuneSelf, strings.ContainsAny(source, "<&")
 	d.apply(dropControls)
 	// An entity can stand for anything, a tag or another entity included, so decoding one starts over.
-	for range maxEscapes {
+	for round := 0; ; round++ {
 		if !ascii {
 			d.apply(repairMojibake)
 			d.apply(found.foldCharacters)
@@ -97,7 +97,9 @@ func Normalize(source string) Normalized {
 		if ascii && !marked {
 			break
 		}
-		d.apply(stripTags)
+		if d.apply(stripTags); round == maxEscapes {
+			break
+		}
 		before := len(d.chars)
 		if d.apply(decodeEntities); len(d.chars) == before {
 			break
