@@ -46,6 +46,7 @@ func TestNormalize(t *testing.T) {
 		"Turkish":           {"Yıldız and Łukasz", "Yıldız and Łukasz"},
 		"invisible":         {"\ufeffin\u200bvis\u00adi\u202eble", "invisible"},
 		"NUL":               {"before \x00after\x1b", "before after"},
+		"terminal colours":  {"\x1b[1;32mgreen\x1b[0m", "green"},
 		"invalid UTF-8":     {"bro\xff\xc3ken", "broken"},
 		"mojibake":          {"Itâ€™s Â£5 at the cafÃ©, itÃ¢â‚¬â„¢s ¬£6, SÃO", "It's £5 at the café, it's £6, SÃO"},
 	} {
@@ -76,7 +77,7 @@ func TestEvasion(t *testing.T) {
 		"zero width":    {strings.ReplaceAll(plain, "e", "e\u200b"), []string{EvasionInvisible}},
 		"after spaces":  {strings.ReplaceAll(plain, " ", " \u2060"), []string{EvasionInvisible}},
 		"as entities":   {strings.ReplaceAll(plain, "o", "&#1086;"), []string{EvasionLookalikes}},
-		"both":          {strings.ReplaceAll(cyrillic.Replace(plain), "r", "r\u200b"), []string{EvasionLookalikes, EvasionInvisible}},
+		"both":          {strings.ReplaceAll(cyrillic.Replace(plain), "n", "n\u200b"), []string{EvasionLookalikes, EvasionInvisible}},
 	} {
 		t.Run(name, func(t *testing.T) { assert.Equal(t, c.want, Normalize(c.source).Evasion) })
 	}

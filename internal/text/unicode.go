@@ -10,9 +10,15 @@ import (
 
 // dropControls leaves ' ' and '\n' as the only ASCII characters that do not print.
 func dropControls(out, in []char) []char {
-	for i, c := range in {
+	for i := 0; i < len(in); i++ {
+		c := in[i]
 		switch {
 		case c.r >= ' ' && c.r != 0x7f:
+		case hasPrefix(in, i, "\x1b["): // a terminal's colour code
+			if end := skip(in, i+2, func(r rune) bool { return isDigit(r) || r == ';' }); peek(in, end) == 'm' {
+				i = end
+			}
+			continue
 		case c.r == '\t':
 			c.r = ' '
 		case c.r == '\r' && peek(in, i+1) == '\n':
