@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/unicode/norm"
 )
 
 // Bounds on the limits themselves. The normaliser keeps 32-bit offsets, and JSON is validated recursively.
@@ -97,9 +98,9 @@ func (c Labels) Spellings() (map[string]string, error) {
 	return labels, nil
 }
 
-// LabelKey is the form in which labels are compared. It ignores letter case, how words are joined,
+// LabelKey is the form in which labels are compared. It ignores letter case and width, how words are joined,
 // and the ".0" that data frames add to whole numbers.
 func LabelKey(spelling string) string {
-	words := strings.Fields(strings.ReplaceAll(strings.ToLower(spelling), "_", " "))
+	words := strings.Fields(strings.ReplaceAll(strings.ToLower(norm.NFKC.String(spelling)), "_", " "))
 	return strings.TrimSuffix(strings.Join(words, "-"), ".0")
 }

@@ -9,6 +9,9 @@ import (
 	"github.com/tidwall/gjson"
 )
 
+// ParagraphBreak joins a text that arrives as a list of paragraphs.
+const ParagraphBreak = "\n\n"
+
 // Object is a valid JSON object within the limits.
 type Object struct {
 	root gjson.Result
@@ -91,7 +94,7 @@ func prose(value gjson.Result) (string, bool) {
 		}
 		paragraphs = append(paragraphs, unquote(paragraph))
 	}
-	return strings.Join(paragraphs, "\n\n"), len(paragraphs) > 0
+	return strings.Join(paragraphs, ParagraphBreak), len(paragraphs) > 0
 }
 
 // unquote uses encoding/json, which gives one U+FFFD for each invalid byte or lone surrogate.

@@ -1,18 +1,19 @@
 package corpus
 
 import (
-	"bufio"
-	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"byline/config"
 	"byline/internal/article"
 )
+
+const stdinPath = "-"
 
 // errStopped says that the caller left its loop.
 var errStopped = errors.New("stopped")
@@ -38,18 +39,52 @@ func (r *reader) readAll(paths []string) (err error) {
 	if r.decoder, err = article.NewDecoder(r.cfg); err != nil {
 		return err
 	}
+	// A mistyped last path should not show only after an hour's work on the first.
 	for _, path := range paths {
-		if err := r.readFile(path); err != nil {
+		if _, err := os.Stat(path); err != nil && path != stdinPath {
+			return err
+		}
+	}
+	for _, path := range paths {
+		read := r.readFile
+		if info, err := os.Stat(path); err == nil && info.IsDir() && path != stdinPath {
+			read = r.readFolder
+		}
+		if err := read(path); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// readFolder reads, in lexical order, the files under root that have a known extension and are not hidden.
+func (r *reader) readFolder(root string) error {
+	found := false
+	err := fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return fmt.Errorf("%s: %w", root, err)
+		}
+		hidden := path != "." && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "__MACOSX")
+		if hidden && entry.IsDir() {
+			return fs.SkipDir
+		}
+		format := formatByExtension(path)
+		if hidden || entry.IsDir() || format == "" || format == formatText && r.labeller != nil {
+			return nil
+		}
+		found = true
+		return r.readFile(filepath.Join(root, path))
+	})
+	if err == nil && !found {
+		return fmt.Errorf("%s: the folder has no file of a known kind, such as .jsonl, .csv or .parquet", root)
+	}
+	return err
+}
+
 func (r *reader) readFile(path string) error {
 	r.file = path
 	in := r.stdin
-	if path != "-" {
+	if path != stdinPath {
 		file, err := os.Open(path)
 		if err != nil {
 			return err
@@ -57,28 +92,10 @@ func (r *reader) readFile(path string) error {
 		defer file.Close()
 		in = file
 	}
-	if strings.HasSuffix(path, ".gz") {
-		var err error
-		if in, err = gzip.NewReader(in); err != nil {
-			return err
-		}
+	if err := r.read(in); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
 	}
-	lines := bufio.NewScanner(in)
-	lines.Buffer(nil, r.cfg.MaxArticleBytes)
-	for line := 1; lines.Scan(); line++ {
-		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
-			continue
-		}
-		object, err := r.decoder.ParseJSON(lines.Bytes())
-		row := Row{Line: line, columns: object}
-		if err == nil {
-			row.Article, err = r.decoder.FromJSON(object)
-		}
-		if err := r.emit(row, err); err != nil {
-			return err
-		}
-	}
-	return lines.Err()
+	return nil
 }
 
 // emit completes a row and hands it to the caller, or in its place the fault that reading it met.

@@ -200,17 +200,17 @@ type blockScanner struct {
 func (s *blockScanner) markerEnd(out, in []char, i int) int {
 	r, end := in[i].r, skipRun(in, i)
 	alone := isSpaceOrEdge(peek(in, end))
-	switch {
-	case r == '>':
+	switch r {
+	case '>':
 		if s.lineStart || endsSentence(out) {
 			return end
 		}
 		return i
-	case r == '#' || r == '*':
+	case '#', '*':
 		if !alone {
 			return i
 		}
-	case r == '-' || r == '+':
+	case '-', '+':
 		if !alone || !s.blockStart && !expectsBullet(out) {
 			return i
 		}
