@@ -86,6 +86,7 @@ func TestFiles(t *testing.T) {
 
 		{"plain.csv", "id,text\n1,\"a, \"\"b\"\"\nc\"\n2,d", "2:a, \"b\"\nc|4:d", ""},
 		{"saved.csv", "\ufeffExport, May\r\n\r\nID; Text ;\r\n;;\r\n\r\n1;a, b;\r\nID;Text;\r\n2; \"c\"\r\n", "6:a, b|8:c", ""},
+		{"spaces.csv", "id,text\n1, a\n2, \"b, c\"", "2: a|3:b, c", ""},
 		{"old-mac.csv", "text\ra\rb\r", "2:a|3:b", ""},
 		{"typed.csv", "text,id,note\nsaid \"no\",1\n", "2:said \"no\"", ""},
 		{"unquoted.csv", "id,text,note\n1,a, b,c\n2,cut\n3,d,", "2:!|3:!|4:d", "needs quotes"},

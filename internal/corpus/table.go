@@ -123,7 +123,10 @@ func (r *reader) findHeader(lines *lineFeed, usual rune) (*table, error) {
 			if err := r.checkHeader(header); err != nil {
 				return nil, err
 			}
-			return &table{lines, newCSVReader(lines, separator), header, slices.Index(header, columnKey(r.cfg.TextField))}, nil
+			// A leading space is part of the text, and counts in its offsets, unless the header is padded too.
+			parser := newCSVReader(lines, separator)
+			parser.TrimLeadingSpace = parser.TrimLeadingSpace && strings.Contains(line.text, string(separator)+" ")
+			return &table{lines, parser, header, slices.Index(header, columnKey(r.cfg.TextField))}, nil
 		}
 		if first == "" {
 			first = strings.TrimSpace(line.text)
