@@ -2,6 +2,12 @@
 // verdict: stacking, calibration, thresholds and segments.
 package ensemble
 
+import (
+	"errors"
+	"fmt"
+	"iter"
+)
+
 // Member is one model whose output the stack reads. With no Classes it is a
 // detection member, with one logit for "ai"; otherwise it is an attribution
 // member, with one logit per generator.
@@ -42,4 +48,44 @@ type Example struct {
 	// Generator may be empty on a machine article. Articles of one Group never
 	// straddle a fold; an empty Group stands alone.
 	Generator, Group string
+}
+
+// columns yields each member with the index of its first logit in a window.
+func columns(members []Member) iter.Seq2[int, Member] {
+	return func(yield func(int, Member) bool) {
+		at := 0
+		for _, m := range members {
+			if !yield(at, m) {
+				return
+			}
+			at += m.Width()
+		}
+	}
+}
+
+// widths counts the logits of the detection and of the attribution members.
+func widths(members []Member) (detection, attribution int) {
+	for _, m := range members {
+		if m.detects() {
+			detection++
+		}
+		attribution += len(m.Classes)
+	}
+	return detection, attribution
+}
+
+func checkWindows(members []Member, windows []Window) error {
+	if len(windows) == 0 {
+		return errors.New("it has no windows")
+	}
+	detection, attribution := widths(members)
+	for i, w := range windows {
+		if len(w.Logits) != detection+attribution {
+			return fmt.Errorf("window %d has %d logits; the members give %d", i, len(w.Logits), detection+attribution)
+		}
+		if !moderate(w.Logits...) {
+			return fmt.Errorf("window %d: %w", i, errImmoderate)
+		}
+	}
+	return nil
 }

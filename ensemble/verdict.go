@@ -12,6 +12,9 @@ const (
 const (
 	TooShort            = "too_short"
 	UnsupportedLanguage = "unsupported_language"
+	// InvalidScores means that a member failed, as by overflowing in fp16. No
+	// one is accused on such evidence.
+	InvalidScores = "invalid_scores"
 )
 
 // Unknown is the generator's name when the evidence for any one is weak.
