@@ -12,6 +12,8 @@ TOKENIZERS := $(CACHE)/tokenizers/$(shell awk '$$1 == "github.com/daulet/tokeniz
 LIBTORCH ?= $(CACHE)/libtorch/$(call locked,torch)
 STUBS := $(CACHE)/cuda-stubs/1
 WORDNET := $(CACHE)/wordnet/3.0
+LINTER := $(CACHE)/golangci-lint/v2.12.2
+PYTHON_LINTERS := $(CACHE)/python-linters/0.16.9-1.20.0
 # The header's name carries its checksum, so that Go's build cache sees a change
 # and checkouts share one compilation of gotch.
 COMPAT := $(CACHE)/gotch-compat/$(firstword $(shell cksum scripts/gotch-compat.h)).h
@@ -22,15 +24,42 @@ TRAINER_ENV := CGO_ENABLED=1 \
 	CGO_LDFLAGS='-L$(TOKENIZERS)/lib -L$(LIBTORCH)/lib -L$(STUBS)/lib -Wl,--no-as-needed,--disable-new-dtags,-rpath,$(LIBTORCH)/lib'
 BUILD := go build -ldflags '-X byline/internal/install.Version=$(VERSION)'
 
-.PHONY: build worker trainer env worker-libs trainer-libs
+.PHONY: build worker trainer demo test lint dist env worker-libs trainer-libs
 
 build: worker trainer
 
 worker: worker-libs
-	$(WORKER_ENV) $(BUILD) -o bin/ ./cmd/byline
+	@echo "Building bin/byline" >&2
+	@$(WORKER_ENV) $(BUILD) -o bin/ ./cmd/byline
 
 trainer: trainer-libs
-	$(TRAINER_ENV) $(BUILD) -o bin/ ./cmd/byline-train
+	@echo "Building bin/byline-train (the first time, gotch takes about two minutes)" >&2
+	@$(TRAINER_ENV) $(BUILD) -o bin/ ./cmd/byline-train
+
+# FILE=... streams your own articles. Otherwise a text by a person joins the
+# samples: the Gettysburg Address, which Go ships as test data.
+demo: worker
+	@bin/byline demo $(if $(FILE),"$(FILE)",--samples $(wildcard $(shell go env GOROOT)/src/compress/testdata/gettysburg.txt))
+
+# The parity tests read these pretrained weights. The tests themselves stay on loopback.
+test: trainer
+	@bin/byline-train pull intfloat/e5-small-v2 FacebookAI/roberta-base >/dev/null
+	@$(TRAINER_ENV) go test -timeout 20m ./...
+
+lint: trainer-libs | $(LINTER) $(PYTHON_LINTERS)
+	@$(TRAINER_ENV) $(LINTER)/golangci-lint run ./...
+	@$(TRAINER_ENV) go vet ./...
+	@$(PYTHON_LINTERS)/bin/ruff check --quiet .
+	@PYTHONPATH=$(PYTHON_LINTERS) python3 -m mypy $$(git ls-files '*.py')
+
+DIST := byline-$(VERSION)-linux-amd64$(if $(filter cuda,$(DEVICE)),-cuda)
+dist: worker
+	@rm -rf dist/$(DIST) && mkdir -p dist/$(DIST)/bin dist/$(DIST)/lib/onnxruntime
+	@cp bin/byline dist/$(DIST)/bin
+	@cp $(ORT)/lib/* $(ORT)/LICENSE $(ORT)/ThirdPartyNotices.txt dist/$(DIST)/lib/onnxruntime
+	@cp -R --parents README.md LICENSE docs models/default dist/$(DIST)
+	@tar -C dist --owner=0 --group=0 -czf dist/$(DIST).tar.gz $(DIST) && rm -r dist/$(DIST)
+	@echo dist/$(DIST).tar.gz
 
 # eval "$(make -s env)" lets plain go commands and editors build everything.
 env: trainer-libs
