@@ -3,6 +3,7 @@ package article
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 
 	"byline/config"
@@ -21,6 +22,9 @@ const (
 	CauseTooLarge          = "too_large"
 	CauseTooDeep           = "too_deep"
 	CauseInvalidJSON       = "invalid_json"
+	CauseInvalidAvro       = "invalid_avro"
+	CauseUnknownSchema     = "unknown_schema"
+	CauseNoRegistry        = "no_registry"
 	CauseNoText            = "no_text"
 	CauseUnsupportedFormat = "unsupported_format"
 )
@@ -39,26 +43,31 @@ func errorf(cause, format string, args ...any) error {
 
 // Decoder reads records as config.Input describes them. It is safe for concurrent use.
 type Decoder struct {
-	cfg config.Input
+	cfg      config.Input
+	registry *Registry
 }
 
-// NewDecoder fails only on invalid settings.
-func NewDecoder(cfg config.Input) (*Decoder, error) {
+// NewDecoder fails only on invalid settings. With a nil registry, Avro is refused.
+func NewDecoder(cfg config.Input, registry *Registry) (*Decoder, error) {
 	if err := cfg.Validate(); err != nil {
 		return nil, err
 	}
-	return &Decoder{cfg: cfg}, nil
+	return &Decoder{cfg: cfg, registry: registry}, nil
 }
 
-// Decode reads one record's value, and keeps no reference to it. Every error is an *Error.
-func (d *Decoder) Decode(value []byte) (Article, error) {
+// Decode reads one record's value, and keeps no reference to it. While the registry fails, a record
+// that needs it waits. Every error is an *Error, unless ctx ends during that wait.
+func (d *Decoder) Decode(ctx context.Context, value []byte) (Article, error) {
 	if d.cfg.Payload == "text" {
 		return d.DecodeText(value)
 	}
-	if schema, body, ok := unframe(value); ok {
-		return d.decodeFramed(schema, body)
+	var object Object
+	var err error
+	if id, body, framed := unframe(value); framed {
+		object, err = d.parseFramed(ctx, id, body)
+	} else {
+		object, err = d.ParseJSON(value)
 	}
-	object, err := d.ParseJSON(value)
 	if err != nil {
 		return Article{}, err
 	}
@@ -95,6 +104,9 @@ func (d *Decoder) admit(value []byte) ([]byte, error) {
 	}
 	if bytes.HasPrefix(value, []byte("\x1f\x8b")) {
 		return nil, errorf(CauseUnsupportedFormat, "the value is gzipped; use the producer's compression instead")
+	}
+	if bytes.HasPrefix(value, []byte("Obj\x01")) || bytes.HasPrefix(value, []byte("\xc3\x01")) {
+		return nil, errorf(CauseUnsupportedFormat, "the value is an Avro file or single object; send it in Schema Registry framing")
 	}
 	value = bytes.TrimPrefix(value, []byte("\ufeff"))
 	if len(bytes.TrimSpace(value)) == 0 {

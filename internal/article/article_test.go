@@ -25,7 +25,7 @@ func settings(t testing.TB, change func(*config.Input)) config.Input {
 }
 
 func decoder(t testing.TB, change func(*config.Input)) *Decoder {
-	d, err := NewDecoder(settings(t, change))
+	d, err := NewDecoder(settings(t, change), nil)
 	require.NoError(t, err)
 	return d
 }
@@ -49,6 +49,8 @@ func TestDecode(t *testing.T) {
 		"invalid UTF-8":  {nil, "{\"text\":\"a\xe2\x80b\"}", Article{Text: "a\ufffd\ufffdb"}},
 		"surrogates":     {nil, `{"text":"\ud83d\ude00\ud83d\u0041"}`, Article{Text: "😀\ufffdA"}},
 		"quoted nesting": {nil, `{"text":"\"` + strings.Repeat("[", 500) + `"}`, Article{Text: `"` + strings.Repeat("[", 500)}},
+		"right to left":  {nil, `{"id":"خبر","text":"\u200fשלום 👩\u200d🚒"}`, Article{ID: "خبر", Text: "\u200fשלום 👩\u200d🚒"}},
+		"no spaces":      {nil, `{"text":"` + strings.Repeat("x", 1<<20) + `"}`, Article{Text: strings.Repeat("x", 1<<20)}},
 		"framed JSON":    {nil, frame + `{"text":"x"}`, Article{Text: "x"}},
 		"plain text":     {plainText, "\ufeff{a\x00\xff\r\n", Article{Text: "{a\x00\xff\r\n"}},
 		"nested paths": {
@@ -58,7 +60,7 @@ func TestDecode(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			value := []byte(c.value)
-			got, err := decoder(t, c.change).Decode(value)
+			got, err := decoder(t, c.change).Decode(t.Context(), value)
 			require.NoError(t, err)
 			clear(value)
 			assert.Equal(t, c.want, got)
@@ -84,13 +86,15 @@ func TestDecodeRefuses(t *testing.T) {
 		"mixed list":      {nil, `{"text":["secret",{}]}`, CauseNoText, "array"},
 		"deep":            {nil, `{"a":` + strings.Repeat("[", 1<<20), CauseTooDeep, "128"},
 		"large":           {func(c *config.Input) { c.MaxArticleBytes = 16 }, `{"text":"secret"}`, CauseTooLarge, "16"},
-		"Avro":            {nil, frame + "\x0csecret", CauseUnsupportedFormat, "schema 258"},
+		"Avro":            {nil, frame + "\x0csecret", CauseNoRegistry, "registry-url"},
+		"Avro file":       {plainText, "Obj\x01secret", CauseUnsupportedFormat, "framing"},
+		"gzip":            {nil, "\x1f\x8bsecret", CauseUnsupportedFormat, "gzip"},
 		"framed but text": {plainText, frame + "\x0csecret", CauseUnsupportedFormat, "schema 258"},
 		"framed, broken":  {nil, frame + `{"text":`, CauseInvalidJSON, "byte"},
 		"UTF-16":          {plainText, "\xff\xfea\x00", CauseUnsupportedFormat, "UTF-16"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, err := decoder(t, c.change).Decode([]byte(c.value))
+			_, err := decoder(t, c.change).Decode(t.Context(), []byte(c.value))
 			var fault *Error
 			require.ErrorAs(t, err, &fault)
 			assert.Equal(t, c.cause, fault.Cause)
@@ -101,7 +105,7 @@ func TestDecodeRefuses(t *testing.T) {
 }
 
 func TestAHundredThousandEscapedWordsPass(t *testing.T) {
-	got, err := decoder(t, nil).Decode([]byte(`{"text":"` + strings.Repeat(strings.Repeat(`\u0434`, 8)+" ", 100_000) + `"}`))
+	got, err := decoder(t, nil).Decode(t.Context(), []byte(`{"text":"`+strings.Repeat(strings.Repeat(`\u0434`, 8)+" ", 100_000)+`"}`))
 	require.NoError(t, err)
 	assert.Len(t, strings.Fields(got.Text), 100_000)
 }
@@ -115,7 +119,7 @@ func TestInvalidSettingsAreNamed(t *testing.T) {
 		`file-format is "xlsx"`:                      func(c *config.Input) { c.FileFormat = "xlsx" },
 		`file-encoding is "morse"`:                   func(c *config.Input) { c.FileEncoding = "morse" },
 	} {
-		_, err := NewDecoder(settings(t, change))
+		_, err := NewDecoder(settings(t, change), nil)
 		assert.ErrorContains(t, err, want)
 	}
 }
@@ -124,9 +128,12 @@ func FuzzDecode(f *testing.F) {
 	for _, seed := range []string{`{"id":1e9,"text":"a\ud83d\n"}`, frame + `{"Text":["a","b"]}`, "\ufeff[[[", "\x00"} {
 		f.Add([]byte(seed))
 	}
-	d := decoder(f, nil)
+	d, bare := decoder(f, nil), decoder(f, plainText)
 	f.Fuzz(func(t *testing.T, value []byte) {
-		got, err := d.Decode(value)
+		if whole, err := bare.Decode(t.Context(), value); err == nil {
+			require.Equal(t, strings.TrimPrefix(string(value), "\ufeff"), whole.Text)
+		}
+		got, err := d.Decode(t.Context(), value)
 		if err != nil {
 			var fault *Error
 			require.ErrorAs(t, err, &fault)
@@ -135,7 +142,7 @@ func FuzzDecode(f *testing.F) {
 		require.True(t, utf8.ValidString(got.ID) && utf8.ValidString(got.Title) && utf8.ValidString(got.Text))
 		encoded, err := json.Marshal(map[string]string{"id": got.ID, "title": got.Title, "text": got.Text})
 		require.NoError(t, err)
-		again, err := d.Decode(encoded)
+		again, err := d.Decode(t.Context(), encoded)
 		require.NoError(t, err)
 		require.Equal(t, got, again)
 	})

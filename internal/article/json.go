@@ -89,6 +89,9 @@ func prose(value gjson.Result) (string, bool) {
 	}
 	var paragraphs []string
 	for _, paragraph := range value.ForEach {
+		if paragraph.Type == gjson.Null { // Avro writes a block without text so, where JSON leaves the key out
+			continue
+		}
 		if paragraph.Type != gjson.String {
 			return "", false
 		}

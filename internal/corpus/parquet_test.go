@@ -13,7 +13,7 @@ import (
 	"byline/config"
 )
 
-func parquetOf[T any](t *testing.T, rows []T) string {
+func parquetOf[T any](t testing.TB, rows []T) string {
 	var b bytes.Buffer
 	require.NoError(t, parquet.Write(&b, rows, parquet.MaxRowsPerRowGroup(100), parquet.Compression(&parquet.Snappy)))
 	return b.String()
@@ -57,6 +57,22 @@ func TestParquet(t *testing.T) {
 				[]string{row.ID, row.Text, row.Label, row.Group, row.Column("tags")})
 		}
 	}
+}
+
+// A damaged file may give rows or errors, but its reading ends.
+func FuzzFile(f *testing.F) {
+	f.Add(parquetOf(f, []struct{ ID, Text string }{{"a", "one"}, {"b", "two"}}), uint8(0))
+	f.Add("\xff\xfei\x00d\x00", uint8(1))
+	f.Add("id\ttext\n1\t\"a\n", uint8(2))
+	f.Add(`[{"text":"a"},{"text":["b"]}]`, uint8(3))
+	f.Add("<p>a</p>", uint8(4))
+	cfg := defaults[config.Input](f)
+	f.Fuzz(func(t *testing.T, content string, format uint8) {
+		cfg.FileFormat = []string{"parquet", "csv", "tsv", "json", "text"}[format%5]
+		for row, err := range Articles([]string{"-"}, strings.NewReader(content), cfg) {
+			require.True(t, err != nil || row.ID != "" && row.Line > 0)
+		}
+	})
 }
 
 func TestParquetWithoutTextListsItsColumns(t *testing.T) {

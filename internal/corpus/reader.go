@@ -36,7 +36,7 @@ func (r *reader) run(paths []string) {
 }
 
 func (r *reader) readAll(paths []string) (err error) {
-	if r.decoder, err = article.NewDecoder(r.cfg); err != nil {
+	if r.decoder, err = article.NewDecoder(r.cfg, nil); err != nil {
 		return err
 	}
 	// A mistyped last path should not show only after an hour's work on the first.

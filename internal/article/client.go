@@ -1,0 +1,128 @@
+package article
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+
+	"byline/config"
+)
+
+const maxAnswerBytes = 4 << 20
+
+var errNotRegistered = errors.New("the registry does not have it")
+
+// notRegisteredCodes mean no such subject, version or schema. A 404 without one comes from a proxy or
+// a wrong URL, and says nothing of the record.
+var notRegisteredCodes = []int{40401, 40402, 40403}
+
+// registered is a schema as the registry serves it.
+type registered struct {
+	Schema     string      `json:"schema"`
+	Type       string      `json:"schemaType"` // "" means Avro
+	References []reference `json:"references"`
+	ErrorCode  int         `json:"error_code"`
+}
+
+type reference struct {
+	Subject string `json:"subject"`
+	Version int    `json:"version"`
+}
+
+// registryClient makes single requests. Its errors never quote an answer, which may echo credentials.
+type registryClient struct {
+	cfg  config.Registry
+	http *http.Client
+}
+
+func newRegistryClient(cfg config.Registry) (*registryClient, error) {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	if cfg.CAFile != "" {
+		pem, err := os.ReadFile(cfg.CAFile)
+		if err != nil {
+			return nil, fmt.Errorf("registry-ca-file: %w", err)
+		}
+		transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool()}
+		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("registry-ca-file %q holds no PEM certificate", cfg.CAFile)
+		}
+	}
+	c := &registryClient{cfg, &http.Client{
+		Transport: transport,
+		Timeout:   cfg.Timeout,
+		// Credentials go to the configured address and no other.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}
+	return c, c.authorize(&http.Request{Header: http.Header{}})
+}
+
+func (c *registryClient) authorize(request *http.Request) error {
+	if c.cfg.Username != "" {
+		password, err := secret(c.cfg.Password, "registry-password-file", c.cfg.PasswordFile)
+		request.SetBasicAuth(c.cfg.Username, password)
+		return err
+	}
+	token, err := secret(c.cfg.Token, "registry-token-file", c.cfg.TokenFile)
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(token))
+	}
+	return err
+}
+
+// secret reads its file each time, so that a renewed one is picked up.
+func secret(value config.Secret, setting, file string) (string, error) {
+	if file == "" {
+		return string(value), nil
+	}
+	content, err := os.ReadFile(file)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", setting, err)
+	}
+	if line := strings.TrimRight(string(content), "\r\n"); line != "" {
+		return line, nil
+	}
+	return "", fmt.Errorf("%s %q is empty", setting, file)
+}
+
+func (c *registryClient) get(ctx context.Context, path string) (s registered, err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimRight(c.cfg.URL, "/")+path, nil)
+	if err != nil {
+		return s, err
+	}
+	request.Header.Set("Accept", "application/vnd.schemaregistry.v1+json, application/json")
+	if err := c.authorize(request); err != nil {
+		return s, err
+	}
+	response, err := c.http.Do(request)
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return s, fmt.Errorf("%w; set registry-ca-file to the authority that signed the registry's certificate", err)
+	} else if err != nil {
+		return s, fmt.Errorf("%w; check that the registry runs at registry-url", err)
+	}
+	defer response.Body.Close()
+	body := &io.LimitedReader{R: response.Body, N: maxAnswerBytes}
+	readable := json.NewDecoder(body).Decode(&s) == nil
+
+	switch status := response.StatusCode; {
+	case status == http.StatusOK && readable && s.Schema != "":
+		return s, nil
+	case status == http.StatusOK && body.N == 0 && strings.Contains(response.Header.Get("Content-Type"), "json"):
+		return s, errorf(CauseUnsupportedFormat, "the schema is larger than %d bytes", maxAnswerBytes)
+	case status == http.StatusNotFound && slices.Contains(notRegisteredCodes, s.ErrorCode):
+		return s, errNotRegistered
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		return s, fmt.Errorf("the registry denies access (HTTP %d); check registry-username and the password, or the token, and their right to read schemas", status)
+	case status == http.StatusTooManyRequests || status >= http.StatusInternalServerError:
+		return s, fmt.Errorf("the registry is unavailable (HTTP %d)", status)
+	default:
+		return s, fmt.Errorf("the answer (HTTP %d) is not a schema; check registry-url", status)
+	}
+}
