@@ -35,6 +35,10 @@ func Start(listen string, topics ...string) (*Broker, error) {
 		ln.Close()
 		return nil, fmt.Errorf("embedded broker: %w", err)
 	}
+	if err := advertiseOldProduce(cluster, ln.Addr().String()); err != nil {
+		cluster.Close()
+		return nil, fmt.Errorf("embedded broker: %w", err)
+	}
 	return &Broker{cluster}, nil
 }
 

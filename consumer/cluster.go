@@ -1,0 +1,162 @@
+package consumer
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+	"github.com/segmentio/kafka-go/protocol/metadata"
+
+	"byline/config"
+)
+
+const (
+	dialTimeout = 5 * time.Second
+
+	// anyBroker addresses a bootstrap broker; noLeader is Kafka's own mark.
+	anyBroker int32 = -1
+	noLeader  int32 = -1
+)
+
+// partitionID names one partition of a topic.
+type partitionID struct {
+	topic     string
+	partition int32
+}
+
+func (p partitionID) String() string { return fmt.Sprintf("%s/%d", p.topic, p.partition) }
+
+// layout is an unchanging snapshot of the cluster and those of our topics that
+// exist.
+type layout struct {
+	clusterID string
+	brokers   []string
+	topics    map[string]topicLayout
+}
+
+type topicLayout struct {
+	leaders    []int32 // by partition
+	operations int32
+}
+
+func (l *layout) partitions(topic string) int { return len(l.topics[topic].leaders) }
+
+func (l *layout) leader(p partitionID) int32 {
+	if int(p.partition) >= l.partitions(p.topic) {
+		return noLeader
+	}
+	return l.topics[p.topic].leaders[p.partition]
+}
+
+func (l *layout) existing(topics []string) []string {
+	return slices.DeleteFunc(slices.Clone(topics), func(topic string) bool { return l.partitions(topic) == 0 })
+}
+
+// cluster sends requests over kafka-go's pool of authenticated connections. It
+// keeps its own layout, since the pool's cannot be refreshed on demand and so
+// names a stale leader for seconds.
+type cluster struct {
+	addr      net.Addr
+	transport *kafka.Transport
+	layout    atomic.Pointer[layout]
+}
+
+func newCluster(cfg config.Kafka) (*cluster, error) {
+	tls, err := tlsConfig(cfg)
+	if err != nil {
+		return nil, err
+	}
+	sasl, err := saslMechanism(cfg)
+	if err != nil {
+		return nil, err
+	}
+	return &cluster{
+		addr: kafka.TCP(cfg.Brokers...),
+		transport: &kafka.Transport{
+			ClientID:       cfg.ClientID,
+			DialTimeout:    dialTimeout,
+			MetadataTopics: cfg.Topics(),
+			MetadataTTL:    3 * time.Second, // how soon the pool learns of a new broker
+			TLS:            tls,
+			SASL:           sasl,
+		},
+	}, nil
+}
+
+func (c *cluster) close() { c.transport.CloseIdleConnections() }
+
+// describe reads the layout from a broker and makes it the current one. It
+// never has a topic created.
+func (c *cluster) describe(ctx context.Context, withOperations bool) (*layout, error) {
+	res, err := call[*metadata.Response](ctx, c, c.to(anyBroker, &metadata.Request{
+		TopicNames:                       c.transport.MetadataTopics,
+		IncludeTopicAuthorizedOperations: withOperations,
+	}))
+	if err != nil {
+		return nil, err
+	}
+	l := &layout{clusterID: res.ClusterID, topics: map[string]topicLayout{}}
+	for _, b := range res.Brokers {
+		l.brokers = append(l.brokers, net.JoinHostPort(b.Host, strconv.Itoa(int(b.Port))))
+	}
+	for _, t := range res.Topics {
+		if kafka.Error(t.ErrorCode) == kafka.UnknownTopicOrPartition {
+			continue
+		}
+		if err := errorOf(t.ErrorCode); err != nil {
+			return nil, fmt.Errorf("topic %q: %w", t.Name, err)
+		}
+		leaders := slices.Repeat([]int32{noLeader}, len(t.Partitions))
+		for _, p := range t.Partitions {
+			if int(p.PartitionIndex) < len(leaders) {
+				leaders[p.PartitionIndex] = p.LeaderID
+			}
+		}
+		l.topics[t.Name] = topicLayout{leaders, t.TopicAuthorizedOperations}
+	}
+	c.layout.Store(l)
+	return l, nil
+}
+
+// relocate refreshes the layout after a failed request, whose leader may have
+// moved. If that fails too, the retry finds out.
+func (c *cluster) relocate(ctx context.Context) { _, _ = c.describe(ctx, false) }
+
+// dialer is for the parts of kafka-go that open their own connections. Their
+// requests take no context, so the connections are closed when connected ends.
+func (c *cluster) dialer(connected context.Context) *kafka.Dialer {
+	return &kafka.Dialer{
+		ClientID:      c.transport.ClientID,
+		Timeout:       dialTimeout,
+		TLS:           c.transport.TLS,
+		SASLMechanism: c.transport.SASL,
+		DialFunc: func(ctx context.Context, network, address string) (net.Conn, error) {
+			if err := connected.Err(); err != nil {
+				return nil, err
+			}
+			ctx, cancel := context.WithCancel(ctx)
+			defer cancel()
+			defer context.AfterFunc(connected, cancel)()
+			conn, err := new(net.Dialer).DialContext(ctx, network, address)
+			if err != nil {
+				return nil, err
+			}
+			return &watchedConn{conn, context.AfterFunc(connected, func() { conn.Close() })}, nil
+		},
+	}
+}
+
+type watchedConn struct {
+	net.Conn
+	unwatch func() bool
+}
+
+func (c *watchedConn) Close() error {
+	c.unwatch()
+	return c.Conn.Close()
+}
