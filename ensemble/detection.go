@@ -111,3 +111,5 @@ func (d *Detection) calibrate(score float64) float64 { return d.Slope*score + d.
 func (d *Detection) probability(logits []float64) float64 {
 	return probability(d.calibrate(d.score(logits)))
 }
+
+func (d *Detection) flags(probability float64) bool { return probability > d.Threshold }

@@ -90,6 +90,7 @@ func (s *Stack) usable(heldOut []Example, folds int) ([]article, error) {
 // minSlope keeps articles in order even when calibration finds no signal.
 const minSlope = 0.01
 
+// fitDetection also marks the articles that it would flag.
 func fitDetection(members []Member, articles []article, cfg config.Stack) (Detection, error) {
 	// An article's windows share its weight, so the longer human articles count
 	// no more than the short machine ones.
@@ -139,6 +140,9 @@ func fitDetection(members []Member, articles []article, cfg config.Stack) (Detec
 	d.Slope, d.Intercept = max(minSlope, platt.Weights[0][0]), platt.Bias[0]
 	d.Threshold = max(0.5, probability(d.calibrate(humanCeiling(humanScores, cfg.FalsePositiveRate, d.Tail))))
 	d.Humans = len(humanScores)
+	for i := range articles {
+		articles[i].flagged = d.flags(d.probability(logits[i]))
+	}
 	return d, nil
 }
 
@@ -177,11 +181,14 @@ func fitAttribution(members []Member, articles []article, cfg config.Stack) (*At
 		return nil, err
 	}
 
-	// A generator that no member knows stays in: naming it is always wrong.
-	guesses := make([]guess, len(articles))
+	// Only flagged articles get a name, and they are not a fair sample of the
+	// rest. A generator that no member knows stays in: naming it is always wrong.
+	var guesses []guess
 	for i, a := range articles {
-		g := likeliest(model.outOfFold(a.fold), generators, inputs[i])
-		guesses[i] = guess{g.Probability, g.Name == a.Generator}
+		if a.flagged {
+			g := likeliest(model.outOfFold(a.fold), generators, inputs[i])
+			guesses = append(guesses, guess{g.Probability, g.Name == a.Generator})
+		}
 	}
 	return &Attribution{
 		Generators: generators, Classifier: model.Classifier,

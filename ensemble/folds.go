@@ -13,6 +13,8 @@ type article struct {
 	// weight shrinks with the number of like articles in the group: a hundred
 	// rewrites of one story are not a hundred pieces of evidence.
 	weight float64
+	// flagged is the out-of-fold verdict, once detection has been fitted.
+	flagged bool
 }
 
 func (a article) class() int {

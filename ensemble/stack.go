@@ -93,7 +93,7 @@ func (s *Stack) Judge(scores Scores) Verdict {
 	v.Label, v.AIProbability, v.Members = Human, new(d.probability(logits)), memberProbabilities(s.Members, inputs)
 
 	runs := []run{{to: len(windows)}}
-	if *v.AIProbability > d.Threshold {
+	if d.flags(*v.AIProbability) {
 		runs = d.split(logits)
 		machine := machineWindows(runs, windows)
 		v.Label, v.Generator = flaggedLabel(machine, windows), s.Attribution.name(s.Members, machine)
