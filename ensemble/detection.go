@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 )
 
 // Detection decides whether an article holds machine writing.
@@ -17,7 +18,7 @@ type Detection struct {
 	// Tail is how far human windows' logits stray: the rise that makes one e
 	// times rarer. It sets the price of searching a long article.
 	Tail float64 `json:"tail"`
-	// Slope and Intercept calibrate a score, for equally likely classes.
+	// Slope and Intercept calibrate a mean logit, for equally likely classes.
 	Slope     float64 `json:"slope"`
 	Intercept float64 `json:"intercept"`
 	// An article is flagged when its probability is above Threshold.
@@ -83,19 +84,19 @@ func memberProbabilities(members []Member, inputs [][]float64) map[string]float6
 	return out
 }
 
-// runLengths are the numbers of consecutive windows that score searches. A
+// runLengths are the numbers of consecutive windows that scan searches. A
 // fixed few keep it linear, and longer runs contain these.
 var runLengths = []int{1, 2, 3, 4, 6, 8, 12, 16, 32}
 
-// score is a scan statistic: the mean logit of the whole article or of its
+// scan returns the mean logit of the whole article or of its
 // most machine-like run of windows, whichever is higher after a charge for the
 // search. A run has n/length places to appear by chance, so it must be that
 // many times rarer; averaging makes a long run stray less than one window.
-func (d *Detection) score(logits []float64) float64 {
+func (d *Detection) scan(logits []float64) float64 {
 	n := len(logits)
 	sums := make([]float64, n+1)
 	floats.CumSum(sums[1:], logits)
-	best := sums[n] / float64(n)
+	best := stat.Mean(logits, nil)
 	for _, length := range runLengths {
 		k := float64(length)
 		charge := d.Tail * math.Log(float64(n)/k) / math.Sqrt(k)
@@ -108,8 +109,14 @@ func (d *Detection) score(logits []float64) float64 {
 
 func (d *Detection) calibrate(score float64) float64 { return d.Slope*score + d.Intercept }
 
+// probability is that of the scan if it clears the threshold, and else that of
+// the whole text. Most long human articles have one doubtful window, which
+// should not rank them above short machine articles that are doubtful throughout.
 func (d *Detection) probability(logits []float64) float64 {
-	return probability(d.calibrate(d.score(logits)))
+	if p := probability(d.calibrate(d.scan(logits))); d.flags(p) {
+		return p
+	}
+	return probability(d.calibrate(stat.Mean(logits, nil)))
 }
 
 func (d *Detection) flags(probability float64) bool { return probability > d.Threshold }

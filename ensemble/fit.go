@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"gonum.org/v1/gonum/stat"
+
 	"byline/config"
 )
 
@@ -121,19 +123,18 @@ func fitDetection(members []Member, articles []article, cfg config.Stack) (Detec
 	}
 	d := Detection{Classifier: model.Classifier, Tail: tailScale(humanWindows), FalsePositiveRate: cfg.FalsePositiveRate}
 
-	var scores []sample
+	var means []sample
 	var humanScores []float64
 	for i, a := range articles {
-		score := d.score(logits[i])
-		scores = append(scores, sample{x: []float64{score}, class: a.class(), weight: a.weight})
+		means = append(means, sample{x: []float64{stat.Mean(logits[i], nil)}, class: a.class(), weight: a.weight})
 		if !a.AI {
-			humanScores = append(humanScores, score)
+			humanScores = append(humanScores, d.scan(logits[i]))
 		}
 	}
-	balance(scores, 1)
+	balance(means, 1)
 	// The slight pull towards a slope of 1 keeps it finite when the classes
 	// separate perfectly.
-	platt, err := regression{prior: [][]float64{{1}}}.fit(scores, 10/float64(len(scores)))
+	platt, err := regression{prior: [][]float64{{1}}}.fit(means, 10/float64(len(means)))
 	if err != nil {
 		return Detection{}, err
 	}
