@@ -7,24 +7,40 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
-// stripTags drops tags, comments and the content of elements that hold no prose. A browser's tokenizer
-// will not do: it reads "a <b" as a tag that runs to the end of the article. Here whatever is not
-// well formed and closed stays as text.
+// stripTags drops tags, comments, the content of elements that hold no prose, and a page's furniture.
+// A browser's tokenizer will not do: it reads "a <b" as a tag that runs to the end of the article.
+// Here whatever is not well formed and closed stays as text.
 func stripTags(out, in []char) []char {
 	s := tagScanner{in: in}
+	var page outline
 	for i := 0; i < len(in); i++ {
 		if in[i].r == '<' {
-			if end, inline := s.markup(i); end > i {
-				if !inline {
+			if t := s.markup(i); t.end > i {
+				if t.closing {
+					page.close(t, len(out))
+				}
+				if !t.inline {
 					out = append(out, char{'\n', in[i].at}, char{'\n', in[i].at})
 				}
-				i = end - 1
+				if t.name != "" && !t.closing {
+					page.open(t, len(out))
+				}
+				i = t.end - 1
 				continue
 			}
 		}
 		out = append(out, in[i])
 	}
-	return out
+	return page.dropFurniture(out)
+}
+
+// tag is a piece of markup.
+type tag struct {
+	end        int
+	inline     bool   // it can stand inside a word
+	name       string // "" unless it opens or closes an element
+	closing    bool
+	attributes []char
 }
 
 type tagScanner struct {
@@ -32,18 +48,17 @@ type tagScanner struct {
 	missing map[string]bool // closers that the rest of the text lacks, so that each is sought in vain once
 }
 
-// markup returns the end of the markup that starts at i, or i when there is none, and whether it can
-// stand inside a word.
-func (s *tagScanner) markup(i int) (end int, inline bool) {
+// markup returns the markup that starts at i. Its end is 0 when there is none.
+func (s *tagScanner) markup(i int) tag {
 	in := s.in
 	switch {
 	case hasPrefix(in, i, "<!--"):
-		return max(s.after(i+2, "-->"), i), true
+		return tag{end: s.after(i+2, "--", commentEnd), inline: true}
 	case hasPrefix(in, i, "<![cdata["):
-		return i + len("<![cdata["), false // its end goes with the Markdown
+		return tag{end: i + len("<![cdata[")} // its end goes with the Markdown
 	case hasPrefix(in, i, "<!doctype"), hasPrefix(in, i, "<?xml"):
-		end, _ = tagEnd(in, i+1)
-		return max(end, i), false
+		end, _ := tagEnd(in, i+1)
+		return tag{end: end}
 	}
 	start := i + 1
 	closing := peek(in, start) == '/'
@@ -51,34 +66,55 @@ func (s *tagScanner) markup(i int) (end int, inline bool) {
 		start++
 	}
 	if !isASCIILetter(peek(in, start)) {
-		return i, false
+		return tag{}
 	}
 	nameEnd := skip(in, start, isNameChar)
 	if next := peek(in, nameEnd); !isSpace(next) && next != '>' && next != '/' || in[nameEnd-1].r == ':' {
-		return i, false
+		return tag{}
 	}
 	end, valued := tagEnd(in, nameEnd)
 	if end == 0 || !valued && !onlyKnownAttributes(in[nameEnd:end]) {
-		return i, false
+		return tag{}
 	}
 	name := strings.ToLower(toString(in[start:nameEnd]))
 	element := atom.Lookup([]byte(name))
-	if holdsNoProse(element) && !closing && in[end-2].r != '/' {
-		if closer := s.after(end, "</"+name+">"); closer > 0 {
-			end = closer
-		}
+	switch {
+	case in[end-2].r == '/':
+		return tag{end: end, inline: isInline(element)}
+	case holdsNoProse(element) && !closing:
+		return tag{end: max(end, s.after(end, "</"+name, closerEnd))}
 	}
-	return end, isInline(element)
+	return tag{end, isInline(element), name, closing, in[nameEnd : end-1]}
 }
 
-// after returns the end of the first closer from i on, or 0.
-func (s *tagScanner) after(i int, closer string) int {
+// A browser shows what follows "--!>" or "</script x>", so these must close here too.
+func commentEnd(in []char, i int) int {
+	for _, rest := range [...]string{">", "!>"} {
+		if hasPrefix(in, i, rest) {
+			return i + len(rest)
+		}
+	}
+	return 0
+}
+
+func closerEnd(in []char, i int) int {
+	if next := peek(in, i); !isSpace(next) && next != '>' && next != '/' {
+		return 0
+	}
+	end, _ := tagEnd(in, i)
+	return max(end, i)
+}
+
+// after returns the end of the first closer from i on for which finish finds one, or 0.
+func (s *tagScanner) after(i int, closer string, finish func([]char, int) int) int {
 	if s.missing[closer] {
 		return 0
 	}
 	for ; i < len(s.in); i++ {
 		if s.in[i].r == rune(closer[0]) && hasPrefix(s.in, i, closer) {
-			return i + len(closer)
+			if end := finish(s.in, i+len(closer)); end > 0 {
+				return end
+			}
 		}
 	}
 	if s.missing == nil {
@@ -127,9 +163,10 @@ func isNameChar(r rune) bool {
 	return isASCIILetter(r) || isDigit(r) || r == '-' || r == ':' || r == '_'
 }
 
+// holdsNoProse lists the elements whose content a browser takes as raw text, and does not show.
 func holdsNoProse(element atom.Atom) bool {
 	switch element {
-	case atom.Head, atom.Title, atom.Script, atom.Style, atom.Template, atom.Svg, atom.Noscript, atom.Iframe:
+	case atom.Title, atom.Script, atom.Style, atom.Noscript, atom.Iframe:
 		return true
 	}
 	return false

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"iter"
 	"slices"
 	"strings"
 	"unicode"
@@ -15,6 +16,10 @@ const (
 	maxCommonWords  = 80  // more only cost time
 
 	bytesPerEnglishWord = 50 // about one word in ten; English prose has one in four
+
+	// Over a whole text: what prose has when about a third of it is English.
+	lettersPerEnglishWord = 80
+	minEnglishWords       = 10
 )
 
 // englishWords are frequent in English and in no other language, unlike "a", "in", "of", "to" or "was".
@@ -32,6 +37,9 @@ func Language(normalized string) string {
 	}
 	if english >= 3 && english*bytesPerEnglishWord >= size {
 		return "en" // most articles end here, in microseconds
+	}
+	if partlyEnglish(normalized) {
+		return "en"
 	}
 	script := whatlanggo.DetectScript(sample)
 	if script == nil {
@@ -59,6 +67,31 @@ func Language(normalized string) string {
 	return info.Lang.Iso6391()
 }
 
+// partlyEnglish reads the whole text, so that foreign words cannot be placed where the samples fall.
+func partlyEnglish(text string) bool {
+	english, letters := 0, 0
+	for word := range letterRuns(text) {
+		for _, r := range word {
+			if letters++; isUnspaced(r) {
+				letters++ // two make a word
+			}
+		}
+		if isEnglish(word) {
+			english++
+		}
+	}
+	return english >= minEnglishWords && english*lettersPerEnglishWord >= letters
+}
+
+func letterRuns(text string) iter.Seq[string] {
+	return strings.FieldsFuncSeq(text, func(r rune) bool { return !isLetter(r) })
+}
+
+func isEnglish(word string) bool {
+	_, found := slices.BinarySearch(englishWords, word)
+	return found
+}
+
 func sampleOf(text string) string {
 	if len(text) <= sampleParts*samplePartBytes {
 		return text
@@ -77,13 +110,13 @@ func commonWords(sample string) (common []string, english, names int) {
 	if !strings.ContainsFunc(sample, unicode.IsLower) {
 		sample = strings.ToLower(sample)
 	}
-	for word := range strings.FieldsFuncSeq(sample, func(r rune) bool { return !isLetter(r) }) {
+	for word := range letterRuns(sample) {
 		if strings.ContainsFunc(word, unicode.IsUpper) {
 			names++
 			continue
 		}
 		common = append(common, word)
-		if _, found := slices.BinarySearch(englishWords, word); found {
+		if isEnglish(word) {
 			english++
 		}
 	}

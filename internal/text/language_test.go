@@ -1,6 +1,7 @@
 package text
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -34,6 +35,28 @@ func TestLanguageIsNotMisled(t *testing.T) {
 	assert.Equal(t, "zh", Language(Normalize(strings.Repeat(languageSamples["zh"], 8)+"the one that they said").Text), "a quotation")
 	for _, unknowable := range []string{"", "12 345 - 6", "OK then", strings.Repeat("x", 1<<20)} {
 		assert.Empty(t, Language(unknowable))
+	}
+}
+
+func TestForeignPaddingDoesNotHideEnglish(t *testing.T) {
+	english := strings.Fields(sampleArticle(3, 400))
+	for _, language := range []string{"es", "de", "ru", "ar"} {
+		foreign := strings.Fields(strings.Repeat(languageSamples[language]+" ", 30))[:len(english)]
+		var alternating, onTheSamples []string
+		for i := range english {
+			alternating = append(alternating, english[i], foreign[i])
+		}
+		for i := range 3 {
+			onTheSamples = slices.Concat(onTheSamples, foreign[:60], english[i*130:][:130])
+		}
+		for name, words := range map[string][]string{
+			"half":           slices.Concat(foreign, english),
+			"alternating":    alternating,
+			"on the samples": slices.Concat(onTheSamples, foreign[:60]),
+		} {
+			assert.Equal(t, "en", Language(Normalize(strings.Join(words, " ")).Text), "%s, %s", language, name)
+		}
+		assert.Equal(t, language, Language(Normalize(strings.Join(slices.Concat(foreign[:100], english[:50], foreign), " ")).Text), "a quotation")
 	}
 }
 

@@ -45,6 +45,8 @@ func TestNormalize(t *testing.T) {
 		"Russian quotation": {"Thе sign read мир и сор there", "The sign read мир и сор there"},
 		"Turkish":           {"Yıldız and Łukasz", "Yıldız and Łukasz"},
 		"invisible":         {"\ufeffin\u200bvis\u00adi\u202eble", "invisible"},
+		"emoji":             {"Go 👩\u200d🚒 team ❤\ufe0f", "Go 👩🚒 team ❤"},
+		"right to left":     {"\u202bשלום\u202c \u200fمرحبا", "שלום مرحبا"},
 		"NUL":               {"before \x00after\x1b", "before after"},
 		"terminal colours":  {"\x1b[1;32mgreen\x1b[0m", "green"},
 		"invalid UTF-8":     {"bro\xff\xc3ken", "broken"},
@@ -102,7 +104,7 @@ func TestSourceOffsetCountsCodePoints(t *testing.T) {
 // A quadratic pass would run into the test binary's timeout on any of these.
 func TestHostileInputStaysLinear(t *testing.T) {
 	for _, unit := range []string{
-		"a", "<", "<a ", `<a b="`, `<a b='<a b="x" `, "<!--", "<script>", "<div>", "&", "&amp;", "amp;", "[", "](", "[a](b.c \"", "[a](",
+		"a", "<", "<a ", `<a b="`, `<a b='<a b="x" `, "<!--", "<script>", "<div>", "<nav>a", "<nav>a</nav>", "<a hidden></b>", "<script></script ", "&", "&amp;", "amp;", "[", "](", "[a](b.c \"", "[a](",
 		"`", "` ", "'", "s' ", "'a s' ", "\" ", ". ", "- ", "> ", "1", "1. ", "\n", "#", "\u0301", "\u200b", "Ã", "аa", "ﷺ", "\xff",
 	} {
 		source := "&" + strings.Repeat(unit, 1<<19/len(unit)) + " end"
@@ -134,6 +136,7 @@ func FuzzNormalize(f *testing.F) {
 	for _, reformat := range reformattings {
 		f.Add(reformat(`He said, "It's 2 - 1..." to the U.S. team.` + "\n\nThey left."))
 	}
+	f.Add(`<html><nav><a hidden style="display:none">Home</a></nav><p>It was a quiet day.<aside>More</aside><!-- a --!>`)
 	f.Fuzz(func(t *testing.T, source string) {
 		n := Normalize(source)
 		checkInvariants(t, source, n)
