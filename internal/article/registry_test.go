@@ -120,7 +120,7 @@ func TestWhatTheRegistryRulesOutIsTheRecordsFault(t *testing.T) {
 	fake := startRegistry(t)
 	fake.add(1, registered{Schema: `syntax = "proto3";`, Type: "PROTOBUF"})
 	fake.add(2, registered{Schema: `{}`, Type: "JSON"})
-	fake.add(3, registered{Schema: `{"type":"recrod"}`})
+	fake.add(3, registered{Schema: `{"type":"story"}`})
 	fake.add(4, registered{Schema: storySchema, References: []reference{{"gone", 1}}})
 	loop := registered{Schema: storySchema, References: []reference{{"loop", 1}}}
 	fake.add(5, loop)
