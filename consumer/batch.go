@@ -25,22 +25,16 @@ func (f rawFetch) RawExchange(rw io.ReadWriter) (protocol.Message, error) {
 	if err := protocol.WriteRequest(rw, f.version, 0, f.clientID, f.Message); err != nil {
 		return nil, err
 	}
-	var size uint32
-	if err := binary.Read(rw, binary.BigEndian, &size); err != nil {
-		return nil, err
-	}
-	// The size is the broker's word, so the buffer grows as the bytes arrive.
-	body := bytes.NewBuffer(make([]byte, 0, min(size, 2*fetchBytes)+bytes.MinRead))
-	if _, err := io.CopyN(body, rw, int64(size)); err != nil {
+	body, err := readResponse(rw)
+	if err != nil {
 		return nil, err
 	}
 	res := new(fetchResponse)
-	return res, protocol.Unmarshal(body.Bytes(), f.version, res)
+	return res, protocol.Unmarshal(body, f.version, res)
 }
 
 // fetchResponse is fetch.Response from version 4, the first with transactions.
 type fetchResponse struct {
-	CorrelationID  int32 `kafka:"min=v4,max=v11"`
 	ThrottleTimeMs int32 `kafka:"min=v4,max=v11"`
 	ErrorCode      int16 `kafka:"min=v7,max=v11"`
 	SessionID      int32 `kafka:"min=v7,max=v11"`

@@ -35,7 +35,7 @@ func (w *worker) check(ctx context.Context) error {
 		return err
 	}
 
-	w.log.Info("connected to Kafka", "cluster", w.atStart.clusterID, "brokers", w.atStart.brokers,
+	w.log.Info("connected to Kafka", "brokers", w.atStart.brokers,
 		"tls", w.cfg.UsesTLS(), "sasl", w.cfg.SASLMechanism)
 	for _, name := range w.cfg.Topics() {
 		t, ok := w.atStart.topics[name]

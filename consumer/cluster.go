@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol/metadata"
 
 	"byline/config"
 )
@@ -18,9 +17,7 @@ import (
 const (
 	dialTimeout = 5 * time.Second
 
-	// anyBroker addresses a bootstrap broker; noLeader is Kafka's own mark.
-	anyBroker int32 = -1
-	noLeader  int32 = -1
+	noLeader int32 = -1
 )
 
 // partitionID names one partition of a topic.
@@ -34,12 +31,15 @@ func (p partitionID) String() string { return fmt.Sprintf("%s/%d", p.topic, p.pa
 // layout is an unchanging snapshot of the cluster and those of our topics that
 // exist.
 type layout struct {
-	clusterID string
-	brokers   []string
-	topics    map[string]topicLayout
+	brokers []string
+	topics  map[string]topicLayout
 }
 
+// topicID is zero where the broker has none, as before Kafka 2.8.
+type topicID [16]byte
+
 type topicLayout struct {
+	id         topicID
 	leaders    []int32 // by partition
 	operations int32
 }
@@ -93,31 +93,28 @@ func (c *cluster) close() { c.transport.CloseIdleConnections() }
 // describe reads the layout from a broker and makes it the current one. It
 // never has a topic created.
 func (c *cluster) describe(ctx context.Context, withOperations bool) (*layout, error) {
-	res, err := call[*metadata.Response](ctx, c, c.to(anyBroker, &metadata.Request{
-		TopicNames:                       c.transport.MetadataTopics,
-		IncludeTopicAuthorizedOperations: withOperations,
-	}))
+	res, err := call[*metadataResponse](ctx, c, metadataRequest{c.transport.ClientID, c.transport.MetadataTopics, withOperations})
 	if err != nil {
 		return nil, err
 	}
-	l := &layout{clusterID: res.ClusterID, topics: map[string]topicLayout{}}
+	l := &layout{topics: map[string]topicLayout{}}
 	for _, b := range res.Brokers {
 		l.brokers = append(l.brokers, net.JoinHostPort(b.Host, strconv.Itoa(int(b.Port))))
 	}
 	for _, t := range res.Topics {
-		if kafka.Error(t.ErrorCode) == kafka.UnknownTopicOrPartition {
+		if t.Topic == nil || kafka.Error(t.ErrorCode) == kafka.UnknownTopicOrPartition {
 			continue
 		}
 		if err := errorOf(t.ErrorCode); err != nil {
-			return nil, fmt.Errorf("topic %q: %w", t.Name, err)
+			return nil, fmt.Errorf("topic %q: %w", *t.Topic, err)
 		}
 		leaders := slices.Repeat([]int32{noLeader}, len(t.Partitions))
 		for _, p := range t.Partitions {
-			if int(p.PartitionIndex) < len(leaders) {
-				leaders[p.PartitionIndex] = p.LeaderID
+			if int(p.Partition) < len(leaders) {
+				leaders[p.Partition] = p.Leader
 			}
 		}
-		l.topics[t.Name] = topicLayout{leaders, t.TopicAuthorizedOperations}
+		l.topics[*t.Topic] = topicLayout{t.TopicID, leaders, t.AuthorizedOperations}
 	}
 	c.layout.Store(l)
 	return l, nil

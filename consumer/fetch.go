@@ -29,6 +29,7 @@ var errLeaderMoved = errors.New("a partition's leader has moved")
 // one changes the lane's next offset.
 type cursor struct {
 	*lane
+	topicID topicID // of the topic that the offsets belong to
 	retry   *retrier
 	retryAt time.Time // a failing partition sits out, so as not to slow the rest
 }
@@ -37,7 +38,8 @@ type cursor struct {
 func (s *session) fetch(ctx context.Context) error {
 	var cursors []*cursor
 	for _, l := range s.ledger.lanes {
-		cursors = append(cursors, &cursor{lane: l, retry: s.retrier("read " + l.String())})
+		id := s.cluster.layout.Load().topics[l.topic].id
+		cursors = append(cursors, &cursor{lane: l, topicID: id, retry: s.retrier("read " + l.String())})
 	}
 	for {
 		byLeader := map[int32][]*cursor{}
@@ -107,7 +109,7 @@ func (s *session) read(ctx context.Context, leader int32, cursors []*cursor, wai
 	cursors = slices.DeleteFunc(slices.Clone(cursors), func(c *cursor) bool {
 		if leader == noLeader {
 			failures[c] = kafka.LeaderNotAvailable
-		} else if err := s.findStart(ctx, leader, c); err != nil {
+		} else if err := s.place(ctx, leader, c); err != nil {
 			failures[c] = err
 		}
 		return failures[c] != nil

@@ -12,8 +12,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 	"go.opentelemetry.io/otel/attribute"
 
 	"byline/consumer"
@@ -216,13 +219,46 @@ func TestRecreatedTopicIsReadFromItsStart(t *testing.T) {
 
 	_, err := r.admin.DeleteTopic(r.ctx(), r.input)
 	require.NoError(t, err)
-	w.awaitLog("waiting for a topic", 1)
+	w.awaitLog("waiting for a topic")
 	r.createTopic(r.input, partitions)
 	r.client = r.newClient() // a client holds on to a topic's id
 	r.admin = kadm.NewClient(r.client)
 	r.produce(texts("new")...)
 	r.awaitCommitted()
 	assert.Equal(t, []string{"old 1", "old 2", "old 3", "new"}, r.answered())
+}
+
+func TestTopicRecreatedAndRefilledUnseen(t *testing.T) {
+	t.Parallel()
+	r := embedded(t, nil).withTopics()
+	r.produce(texts("old")...)
+	w := r.start(echo)
+	r.awaitCommitted()
+
+	// The worker sees neither a missing topic nor an offset out of range.
+	hidden := r.fake.Fault(kfake.Fault{
+		Keys: []kmsg.Key{kmsg.Fetch, kmsg.Metadata}, Topic: r.input, Err: kerr.LeaderNotAvailable, Count: -1,
+		When: func(req kmsg.Request) bool { return req.GetVersion() <= 11 }, // the rig's client asks for newer ones
+	})
+	require.NoError(t, r.fake.DeleteTopic(r.input))
+	r.createTopic(r.input, partitions)
+	r.produceWith(r.newClient(), texts("new 1", "new 2")...)
+	hidden.Remove()
+
+	r.eventually("the new topic is read from its start", func() bool { return slices.Contains(r.answered(), "new 1") })
+	assert.Positive(t, w.measured("offset_resets", attribute.String("reason", "recreated")))
+}
+
+func TestBrokerWithoutTopicIDs(t *testing.T) {
+	t.Parallel()
+	r := embedded(t, nil, kfake.MaxVersions(kversion.V2_1_0())).withTopics()
+	records := articles(30)
+	r.produce(records...)
+	w := r.start(echo)
+	r.awaitCommitted()
+	w.stop()
+	assert.Zero(t, r.audit(records))
+	assert.Empty(t, r.group().Members)
 }
 
 func TestLatestSkipsOnlyTheBacklog(t *testing.T) {

@@ -65,7 +65,7 @@ func TestRestartAndScaleOutRepeatNothing(t *testing.T) {
 	second := busy(r.start(paced))
 	first.stop()
 	hurry.Store(true)
-	second.awaitLog(r.input+"/0 "+r.input+"/1 "+r.input+"/2", 1)
+	second.awaitLog(r.input + "/0 " + r.input + "/1 " + r.input + "/2")
 	r.eventually("all is answered", func() bool { return len(r.read(r.cfg.OutputTopic)) >= len(records) })
 	second.stop()
 
@@ -132,7 +132,7 @@ func TestMissingTopicsAreAwaitedAndNeverCreated(t *testing.T) {
 	r.cfg.InputTopics = append(r.cfg.InputTopics, late)
 	w := r.start(echo)
 	for _, topic := range r.cfg.Topics() {
-		w.awaitLog(`create it, or correct its name" topic=`+topic+"\n", 1)
+		w.awaitLog(`create it, or correct its name" topic=` + topic + "\n")
 		require.Nil(t, r.fake.TopicInfo(topic))
 	}
 
@@ -171,7 +171,7 @@ func TestOutageDoesNotCostASessionTimeout(t *testing.T) {
 	r.awaitCommitted()
 
 	r.network.set(down)
-	w.awaitLog("cannot join the consumer group", 1)
+	w.awaitLog("cannot join the consumer group")
 	r.network.set(up)
 	r.produce(records[15:]...)
 	r.awaitCommitted()
@@ -188,7 +188,7 @@ func TestOutageUnderLoadLosesNothing(t *testing.T) {
 	r.awaitGate(g, 1, 0)
 	r.network.set(down)
 	g.open()
-	w.awaitLog("cannot write to", 1)
+	w.awaitLog("cannot write to")
 	r.fake.RehashCoordinators()
 	r.network.set(up)
 	r.awaitCommitted()
@@ -219,7 +219,7 @@ func TestIdleShutdownWaitsForNoTimeout(t *testing.T) {
 	r := anyBroker(t)
 	r.cfg.DrainTimeout, r.cfg.CommitInterval, r.cfg.MetadataInterval = time.Hour, time.Hour, time.Hour
 	w := r.start(echo)
-	w.awaitLog("joined the group", 1)
+	w.awaitLog("joined the group")
 	w.stop()
 	assert.Empty(t, r.group().Members)
 }

@@ -69,10 +69,8 @@ func newLedger(records, bytes int) *ledger {
 }
 
 // open adds a partition. It is called before the ledger is shared.
-func (g *ledger) open(p partitionID, offset int64) *lane {
-	l := &lane{partitionID: p, next: offset, end: -1}
-	g.lanes = append(g.lanes, l)
-	return l
+func (g *ledger) open(p partitionID, offset int64) {
+	g.lanes = append(g.lanes, &lane{partitionID: p, next: offset, end: -1})
 }
 
 func (g *ledger) names() []string {

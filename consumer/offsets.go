@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -8,14 +9,19 @@ import (
 	"github.com/segmentio/kafka-go/protocol/listoffsets"
 )
 
-// findStart places a cursor for which the group has no offset.
-func (s *session) findStart(ctx context.Context, leader int32, c *cursor) error {
+// place gives a cursor an offset if the group has none for it, or if its offset
+// belongs to a topic that has since been replaced.
+func (s *session) place(ctx context.Context, leader int32, c *cursor) error {
+	id, recreated := s.identify(c)
+	if recreated {
+		return s.reset(ctx, leader, c)
+	}
 	if c.next >= 0 {
 		return nil
 	}
 	which := kafka.FirstOffset
-	// A partition that appeared since start-up holds no backlog, only news.
-	if s.cfg.StartOffset == "latest" && int(c.partition) < s.atStart.partitions(c.topic) {
+	// A topic or partition that appeared since start-up holds no backlog, only news.
+	if s.cfg.StartOffset == "latest" && id == s.atStart.topics[c.topic].id && int(c.partition) < s.atStart.partitions(c.topic) {
 		which = kafka.LastOffset
 	}
 	offset, err := s.listOffset(ctx, leader, c.partitionID, which)
@@ -25,18 +31,31 @@ func (s *session) findStart(ctx context.Context, leader int32, c *cursor) error 
 	return err
 }
 
-// reset moves a cursor that is outside its log to the earliest record, whatever
+// identify returns the id of the cursor's topic, and whether it has changed.
+func (s *session) identify(c *cursor) (id topicID, recreated bool) {
+	id = cmp.Or(s.cluster.layout.Load().topics[c.topic].id, c.topicID)
+	return id, id != c.topicID && c.topicID != topicID{}
+}
+
+// reset moves a cursor that has lost its place to the earliest record, whatever
 // start-offset says: a repeated verdict is better than a lost article.
 func (s *session) reset(ctx context.Context, leader int32, c *cursor) error {
 	first, err := s.listOffset(ctx, leader, c.partitionID, kafka.FirstOffset)
 	if err != nil {
 		return err
 	}
+	s.cluster.relocate(ctx) // a new id noticed only later would reset it twice
+	id, recreated := s.identify(c)
+	c.topicID = id
 	log := s.log.With("topic", c.topic, "partition", c.partition, "offset", c.next, "earliest", first)
-	if c.next < first {
+	switch {
+	case recreated:
+		log.Error("the topic was recreated; reading it from the earliest offset")
+		s.metrics.offsetReset(ctx, c.partitionID, "recreated")
+	case c.next < first:
 		log.Error("records expired before they were read; continuing at the earliest offset", "missed", first-c.next)
 		s.metrics.offsetReset(ctx, c.partitionID, "expired")
-	} else {
+	default:
 		log.Error("the offset is past the end of the log, which was recreated or truncated; reading it again from the earliest offset")
 		s.metrics.offsetReset(ctx, c.partitionID, "past_end")
 	}

@@ -1,7 +1,9 @@
 package consumer
 
 import (
+	"bytes"
 	"context"
+	"encoding/binary"
 	"io"
 	"time"
 
@@ -21,9 +23,6 @@ func call[Response any](ctx context.Context, c *cluster, req protocol.Message) (
 		var none Response
 		return none, err
 	}
-	if s, ok := res.(sealed); ok {
-		res = s.Message
-	}
 	return res.(Response), nil
 }
 
@@ -35,7 +34,7 @@ func errorOf(code int16) error {
 }
 
 // exchange carries a request over one of the pool's connections, past the pool's
-// own routing and its metadata cache.
+// own routing.
 type exchange struct {
 	protocol.Message
 	clientID string
@@ -48,13 +47,20 @@ func (e *exchange) Required(map[protocol.ApiKey]int16) bool { return true }
 
 // RawExchange has the connection to itself, so any correlation id serves.
 func (e *exchange) RawExchange(rw io.ReadWriter) (protocol.Message, error) {
-	res, err := protocol.RoundTrip(rw, e.version, 0, e.clientID, e.Message)
-	return sealed{res}, err
+	return protocol.RoundTrip(rw, e.version, 0, e.clientID, e.Message)
 }
 
-// sealed hides a response from the pool, which would otherwise take its request
-// for one of its own types.
-type sealed struct{ protocol.Message }
+// readResponse returns the bytes of a response that follow its correlation id.
+func readResponse(r io.Reader) ([]byte, error) {
+	var head struct{ Size, CorrelationID uint32 }
+	if err := binary.Read(r, binary.BigEndian, &head); err != nil {
+		return nil, err
+	}
+	// The size is the broker's word, so the buffer grows as the bytes arrive.
+	body := bytes.NewBuffer(make([]byte, 0, min(head.Size, 2*fetchBytes)+bytes.MinRead))
+	_, err := io.CopyN(body, r, int64(head.Size)-4)
+	return body.Bytes(), err
+}
 
 // addressed is a request for a broker of our choosing.
 type addressed struct {

@@ -44,7 +44,7 @@ func TestRuntimeOutageMakesNoDeadLetters(t *testing.T) {
 
 	broken.Store(true)
 	r.produce(records[10:]...)
-	w.awaitLog("attempts=8", 1) // more than would make a record poison
+	w.awaitLog("attempts=8") // more than would make a record poison
 	broken.Store(false)
 	r.awaitCommitted()
 	assert.Zero(t, r.audit(records))
@@ -88,7 +88,7 @@ func TestMisleadingProbeCannotDrainTheTopic(t *testing.T) {
 		}
 		return echo(ctx, record)
 	})
-	w.awaitLog("attempts=8", 1)
+	w.awaitLog("attempts=8")
 	w.stop()
 	assert.LessOrEqual(t, len(r.read(r.cfg.DeadLetterTopic)), 10)
 	assert.LessOrEqual(t, r.committed(r.input, 0), int64(11))

@@ -68,9 +68,9 @@ func (w *worker) logged() string {
 	return w.log.String()
 }
 
-func (w *worker) awaitLog(text string, times int) {
+func (w *worker) awaitLog(text string) {
 	w.rig.t.Helper()
-	w.rig.eventually("the log says "+text, func() bool { return strings.Count(w.logged(), text) >= times })
+	w.rig.eventually("the log says "+text, func() bool { return strings.Contains(w.logged(), text) })
 }
 
 // wait returns what Run did.

@@ -96,7 +96,7 @@ func TestLoneArticleWaitsForNoTimerAndAllReplicas(t *testing.T) {
 		When: func(req kmsg.Request) bool { acks.Store(int32(req.(*kmsg.ProduceRequest).Acks)); return true },
 	})
 	w := r.start(echo)
-	w.awaitLog("joined the group", 1)
+	w.awaitLog("joined the group")
 	r.produce(texts("alone")...)
 	require.NoError(t, writes.Wait(r.ctx(), 1))
 	assert.EqualValues(t, -1, acks.Load())
