@@ -78,7 +78,7 @@ func newPlot(x, y string) *plot.Plot {
 	p := plot.New()
 	p.X.Label.Text, p.Y.Label.Text = x, y
 	p.Legend.TextStyle.Font.Variant, p.Legend.TextStyle.Font.Size = "Sans", 9
-	p.Legend.YOffs, p.Legend.XOffs = 8, -16
+	p.Legend.YOffs, p.Legend.XOffs, p.Legend.Padding = 8, -16, 4
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
 		axis.Min, axis.Max, axis.Tick.Marker = 0, 1, percentTicks(0, 0.2, 0.4, 0.6, 0.8, 1)
 		axis.Label.TextStyle.Font.Variant, axis.Label.TextStyle.Font.Size = "Sans", 10

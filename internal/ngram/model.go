@@ -30,6 +30,10 @@ func (m *Model) Generators() int { return len(m.attribution.bias) }
 func (m *Model) Logits(text string, dst []float32) {
 	f := scratch.Get().(*features)
 	defer scratch.Put(f)
+	m.score(f, text, dst)
+}
+
+func (m *Model) score(f *features, text string, dst []float32) {
 	f.extract(text, &m.words)
 	forward(dst[:1], m.detection.bias, m.detection.weights, m.detection.scale, f)
 	forward(dst[1:1+m.Generators()], m.attribution.bias, m.attribution.weights, m.attribution.scale, f)
