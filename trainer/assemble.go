@@ -73,7 +73,8 @@ func (r *run) trainNgram(ctx context.Context, b *bundle.Bundle) ([]byte, error) 
 		windows, err := r.tokenizer.Split(s.Text, r.Window)
 		for _, w := range windows {
 			examples[i] = append(examples[i], ngram.Example{
-				Text: s.Text[w.Start:w.End], AI: s.ai, Generator: slices.Index(classes, s.generator), Weight: s.weight,
+				Text: s.Text[w.Start:w.End], AI: s.ai, Generator: slices.Index(classes, s.generator),
+				Weight: s.weight / float64(len(windows)), // or long articles, mostly human, would rule
 			})
 		}
 		return err
