@@ -38,7 +38,7 @@ type Files struct {
 }
 
 // groups lists the settings of both programs, so that one file or environment can serve both.
-var groups = []any{Common{}, Kafka{}, Input{}, Registry{}, Labels{}, Scorer{}, Stack{}, Train{}, Files{}, Broker{}, Output{}, Eval{}}
+var groups = []any{Common{}, Kafka{}, Replay{}, Input{}, Registry{}, Labels{}, Scorer{}, Stack{}, Train{}, Files{}, Broker{}, Output{}, Eval{}}
 
 // within is written so that NaN fails.
 func within[T cmp.Ordered](setting string, value, least, most T) error {

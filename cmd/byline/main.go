@@ -10,6 +10,7 @@ func program() cli.Program {
 		Grammar: &struct {
 			cli.Root
 			Run    runCommand    `cmd:"" help:"Score articles from Kafka and write verdicts back."`
+			Replay replayCommand `cmd:"" help:"Send dead letters back to their topics, once their cause is fixed."`
 			Score  scoreCommand  `cmd:"" help:"Score files, with the same verdicts and no Kafka."`
 			Eval   evalCommand   `cmd:"" help:"Measure a model on labelled files."`
 			Broker brokerCommand `cmd:"" help:"Run an in-memory Kafka broker, for trying things out."`
