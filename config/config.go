@@ -34,7 +34,7 @@ type Eval struct {
 type Files struct {
 	Data       []string `name:"data" sep:"none" placeholder:"FILE" help:"Labelled articles: one or more JSONL, CSV, TSV or Parquet files, gzipped or not."`
 	Out        string   `name:"out" required:"" placeholder:"DIR" help:"New folder for the bundle."`
-	Checkpoint string   `name:"checkpoint" placeholder:"FILE" help:"Checkpoint to resume from and keep. Default: DIR.checkpoint, deleted at the end."`
+	Checkpoint string   `name:"checkpoint" placeholder:"FILE" help:"Checkpoint to resume from and keep. Default: a file in --out, deleted at the end."`
 }
 
 // groups lists the settings of both programs, so that one file or environment can serve both.

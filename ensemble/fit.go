@@ -24,6 +24,11 @@ func Fit(members []Member, heldOut []Example, cfg config.Stack) (*Stack, error) 
 	if err != nil {
 		return nil, fmt.Errorf("stack: %w", err)
 	}
+	for i, a := range articles {
+		if err := checkWindows(members, a.Windows); err != nil {
+			return nil, fmt.Errorf("stack: held-out article %d: %w", i, err)
+		}
+	}
 	if s.Detection, err = fitDetection(members, articles, cfg); err != nil {
 		return nil, fmt.Errorf("stack: detection: %w", err)
 	}
@@ -31,6 +36,13 @@ func Fit(members []Member, heldOut []Example, cfg config.Stack) (*Stack, error) 
 		return nil, fmt.Errorf("stack: attribution: %w", err)
 	}
 	return s, s.Validate()
+}
+
+// Enough reports why Fit would find too few of these articles usable. They need
+// no Windows, so a trainer can ask before it trains the members.
+func Enough(heldOut []Example, cfg config.Stack) error {
+	_, err := (&Stack{MinWords: cfg.MinWords, Languages: wellRepresented(heldOut)}).usable(heldOut, cfg.Folds)
+	return err
 }
 
 // wellRepresented lists the languages that have, of each class, a tenth of the
@@ -64,14 +76,10 @@ func wellRepresented(examples []Example) []string {
 // usable returns the examples that the stack would judge, divided into folds.
 func (s *Stack) usable(heldOut []Example, folds int) ([]article, error) {
 	var articles []article
-	for i, e := range heldOut {
-		if s.Abstains(e.Words, e.Language) != "" {
-			continue
+	for _, e := range heldOut {
+		if s.Abstains(e.Words, e.Language) == "" {
+			articles = append(articles, article{Example: e})
 		}
-		if err := checkWindows(s.Members, e.Windows); err != nil {
-			return nil, fmt.Errorf("held-out article %d: %w", i, err)
-		}
-		articles = append(articles, article{Example: e})
 	}
 	groups := groupsOf(articles)
 	for class, label := range []string{Human, AI} {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -14,7 +13,6 @@ import (
 	"byline/internal/bundle"
 	"byline/internal/install"
 	"byline/internal/ngram"
-	"byline/internal/text"
 	"byline/scorer"
 	"byline/trainer/internal/export"
 )
@@ -92,26 +90,17 @@ func (r *run) trainNgram(ctx context.Context, b *bundle.Bundle) ([]byte, error) 
 // fitStack scores the held-out articles as a worker on a CPU would, so that the
 // thresholds allow for quantisation.
 func (r *run) fitStack(ctx context.Context, b *bundle.Bundle) (*ensemble.Stack, error) {
-	examples := make([]ensemble.Example, len(r.data.heldOut))
+	examples := r.data.examples()
 	err := withScorer(b, bundle.Int8, func(s *scorer.Scorer) error {
-		return r.each(ctx, "Scoring held-out articles", len(examples), func(i int) error {
-			article := r.data.heldOut[i]
-			windows, err := s.Score(ctx, article.Normalized)
-			examples[i] = ensemble.Example{
-				Scores: ensemble.Scores{Windows: windows, Words: article.Words, Language: text.Language(article.Text)},
-				AI:     article.ai, Generator: article.generator, Group: article.group,
-			}
+		return r.each(ctx, "Scoring held-out articles", len(examples), func(i int) (err error) {
+			examples[i].Windows, err = s.Score(ctx, r.data.heldOut[i].Normalized)
 			return err
 		})
 	})
 	if err != nil {
 		return nil, err
 	}
-	stack, err := ensemble.Fit(b.StackMembers(), examples, r.stack)
-	if err != nil {
-		return nil, fmt.Errorf("fit the stack: %w", err)
-	}
-	return stack, nil
+	return ensemble.Fit(b.StackMembers(), examples, r.stack)
 }
 
 func withScorer(b *bundle.Bundle, precision bundle.Precision, use func(*scorer.Scorer) error) error {

@@ -1,6 +1,8 @@
 package trainer
 
 import (
+	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
@@ -39,12 +41,12 @@ const minHeldOut = 5
 // readDataset normalises the rows and splits them by group. It keeps one of
 // each repeated text, since a copy on both sides would flatter the thresholds,
 // and none of a text that carries both labels.
-func readDataset(rows iter.Seq2[corpus.Row, error], heldOut float64, seed uint64) (*dataset, error) {
+func readDataset(ctx context.Context, rows iter.Seq2[corpus.Row, error], heldOut float64, seed uint64) (*dataset, error) {
 	d, hash := &dataset{}, sha256.New()
 	var samples []sample
 	first, conflicting := map[string]int{}, map[string]bool{}
 	for row, err := range rows {
-		if err != nil {
+		if err := cmp.Or(context.Cause(ctx), err); err != nil {
 			return nil, err
 		}
 		_, _ = fmt.Fprintln(hash, row.Label, row.Generator, row.Group, row.Text)
@@ -113,6 +115,25 @@ func census(samples []sample) map[string]int {
 	return counts
 }
 
+func countGroups(samples []sample) int {
+	groups := map[string]bool{}
+	for _, s := range samples {
+		groups[s.group] = true
+	}
+	return len(groups)
+}
+
+// examples is the held-out articles, still to be scored.
+func (d *dataset) examples() []ensemble.Example {
+	examples := make([]ensemble.Example, len(d.heldOut))
+	for i, s := range d.heldOut {
+		examples[i] = ensemble.Example{
+			Scores: ensemble.Scores{Words: s.Words, Language: text.Language(s.Text)}, AI: s.ai, Generator: s.generator, Group: s.group,
+		}
+	}
+	return examples
+}
+
 func (d *dataset) check() error {
 	for _, part := range [][]sample{d.train, d.heldOut} {
 		if humans := census(part)[""]; min(humans, len(part)-humans) < minHeldOut {
@@ -134,6 +155,7 @@ func (d *dataset) String() string {
 			fmt.Fprintf(&report, "%-16s %9d %9d\n", name, train[name], heldOut[name])
 		}
 	}
+	fmt.Fprintf(&report, "%-16s %9d %9d\n", "(groups)", countGroups(d.train), countGroups(d.heldOut))
 	fmt.Fprintf(&report, "Left out: %d repeats, and %d texts that carry both labels.", d.repeats, d.conflicts)
 	return report.String()
 }

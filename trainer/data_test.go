@@ -20,7 +20,7 @@ func TestNoGroupOrTextStraddlesTheSplit(t *testing.T) {
 	reformatted, relabelled := rows[0], rows[2]
 	reformatted.Text, reformatted.Group = "<p>"+rows[0].Text+"</p>\n", "elsewhere"
 	relabelled.Label, relabelled.Generator = ensemble.AI, "alpha"
-	d, err := readDataset(sequence(append(rows, reformatted, relabelled)), 0.3, 1)
+	d, err := readDataset(t.Context(), sequence(append(rows, reformatted, relabelled)), 0.3, 1)
 	require.NoError(t, err)
 
 	assert.Len(t, slices.Concat(d.train, d.heldOut), 199)
@@ -64,7 +64,7 @@ func TestFrozenLayersDoNotLearn(t *testing.T) {
 
 func TestABatchPairsWindowsOfOneLengthWithTheirSynonymViews(t *testing.T) {
 	_, tokenizer := loadBackbone(t, bert)
-	d, err := readDataset(sequence(toyRows(100)), 0.3, 1)
+	d, err := readDataset(t.Context(), sequence(toyRows(100)), 0.3, 1)
 	require.NoError(t, err)
 	var entries []entry
 	for i := range d.train {

@@ -5,18 +5,16 @@ package trainer
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"iter"
-	"os"
-	"path/filepath"
 	"runtime"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"byline/config"
+	"byline/ensemble"
 	"byline/internal/bundle"
 	"byline/internal/corpus"
 	"byline/internal/install"
@@ -33,9 +31,9 @@ type Job struct {
 	config.Train
 	Stack config.Stack
 	Rows  iter.Seq2[corpus.Row, error]
-	// Out is the bundle's folder. It appears whole when the run succeeds.
+	// Out is the bundle's folder. It gets a manifest only when the run succeeds.
 	Out string
-	// Checkpoint is a file to resume from and keep. Without one, a file beside
+	// Checkpoint is a file to resume from and keep. Without one, a file in
 	// Out serves, and is deleted at the end.
 	Checkpoint string
 	Log        io.Writer
@@ -61,18 +59,14 @@ func Pull(ctx context.Context, name string, log io.Writer) (string, error) {
 // Fit trains a bundle. If ctx ends during training it saves a checkpoint, which
 // the same Job resumes from.
 func Fit(ctx context.Context, job Job) (*bundle.Bundle, error) {
-	out, err := filepath.Abs(job.Out)
+	out, err := claim(job.Out, job.Checkpoint)
 	if err != nil {
 		return nil, err
 	}
-	staging, err := stage(out)
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(staging)
+	defer out.tidy()
 
 	r := &run{Train: job.Train, stack: job.Stack, log: job.Log}
-	if err := r.prepare(ctx, job.Rows, cmp.Or(job.Checkpoint, out+".checkpoint")); err != nil {
+	if err := r.prepare(ctx, job.Rows, out.checkpoint); err != nil {
 		return nil, err
 	}
 	defer r.tokenizer.Close()
@@ -80,44 +74,24 @@ func Fit(ctx context.Context, job Job) (*bundle.Bundle, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := r.assemble(ctx, &bundle.Bundle{Dir: staging}, trained, probe); err != nil {
+	b := &bundle.Bundle{Dir: out.staging}
+	if err := r.assemble(ctx, b, trained, probe); err != nil {
 		return nil, err
 	}
-	_ = os.Remove(out) // it may be there, empty
-	if err := os.Rename(staging, out); err != nil {
+	if err := out.publish(b); err != nil {
 		return nil, err
 	}
-	if job.Checkpoint == "" {
-		if err := os.Remove(r.checkpoint.path); err != nil {
-			return nil, err
-		}
-	}
-	return bundle.Open(out)
-}
-
-// stage makes the folder that becomes out, so that a bad --out fails before the training.
-func stage(out string) (string, error) {
-	entries, err := os.ReadDir(out)
-	if len(entries) > 0 {
-		return "", fmt.Errorf("--out %s is not empty: name a new folder", out)
-	} else if err != nil && !errors.Is(err, os.ErrNotExist) {
-		return "", fmt.Errorf("--out: %w", err)
-	}
-	if err := os.MkdirAll(filepath.Dir(out), 0o755); err != nil {
-		return "", fmt.Errorf("--out: %w", err)
-	}
-	staging, err := os.MkdirTemp(filepath.Dir(out), "."+filepath.Base(out)+".partial-")
-	if err != nil {
-		return "", fmt.Errorf("--out: %w", err)
-	}
-	return staging, os.Chmod(staging, 0o755)
+	return bundle.Open(job.Out)
 }
 
 func (r *run) prepare(ctx context.Context, rows iter.Seq2[corpus.Row, error], checkpointPath string) (err error) {
-	if r.data, err = readDataset(rows, r.HeldOut, r.Seed); err != nil {
+	if r.data, err = readDataset(ctx, rows, r.HeldOut, r.Seed); err != nil {
 		return err
 	}
 	r.printf("%s", r.data)
+	if err := ensemble.Enough(r.data.examples(), r.stack); err != nil {
+		return fmt.Errorf("too little data for the stack: %w", err)
+	}
 	if r.members, err = planMembers(r.data, r.Train); err != nil {
 		return err
 	}
@@ -206,7 +180,8 @@ func (r *run) each(ctx context.Context, description string, n int, fn func(i int
 			return fn(i)
 		})
 	}
-	return cmp.Or(group.Wait(), ctx.Err())
+	err := group.Wait()
+	return cmp.Or(context.Cause(ctx), err)
 }
 
 func (r *run) printf(format string, args ...any) { _, _ = fmt.Fprintf(r.log, format+"\n", args...) }

@@ -78,9 +78,9 @@ func TestFitMakesABundleThatTellsAuthorsApart(t *testing.T) {
 	job := tinyJob(t)
 	b, err := Fit(t.Context(), job)
 	require.NoError(t, err)
-	left, err := os.ReadDir(filepath.Dir(job.Out))
+	left, err := os.ReadDir(job.Out)
 	require.NoError(t, err)
-	assert.Len(t, left, 1, "the checkpoint and the staging folder are gone")
+	assert.Len(t, left, len(b.Files)+1, "the checkpoint and the staging folder are gone")
 	assert.False(t, b.Has(bundle.FP32.GraphFile()))
 
 	s, err := scorer.Open(t.Context(), b, config.Defaults[config.Scorer]())
@@ -132,7 +132,7 @@ func TestAResumedRunEqualsAnUnbrokenOne(t *testing.T) {
 		job.Log = interrupter{cancel}
 		_, err = Fit(ctx, job)
 		require.ErrorContains(t, err, fmt.Sprintf("stopped after step %d of 4", step+1))
-		assert.NoDirExists(t, job.Out)
+		assert.NoFileExists(t, filepath.Join(job.Out, bundle.ManifestFile))
 	}
 	job.Log = io.Discard
 
@@ -154,6 +154,8 @@ func TestAResumedRunEqualsAnUnbrokenOne(t *testing.T) {
 func TestFitRefusesWhatCannotWorkBeforeTraining(t *testing.T) {
 	for message, change := range map[string]func(*Job){
 		"too little data":                 func(j *Job) { j.Rows = sequence(toyRows(8)) },
+		"too little data for the stack":   func(j *Job) { j.Stack.MinWords = 500 },
+		"--checkpoint:":                   func(j *Job) { j.Checkpoint = filepath.Join(t.TempDir(), "absent", "file") },
 		`no generator "gamma"`:            func(j *Job) { j.SourceSets = []string{"Alpha+gamma"} },
 		"the backbone has 12":             func(j *Job) { j.Layers = 13 },
 		"the backbone reads at most 512":  func(j *Job) { j.Window = 514 },
@@ -163,5 +165,6 @@ func TestFitRefusesWhatCannotWorkBeforeTraining(t *testing.T) {
 		change(&job)
 		_, err := Fit(t.Context(), job)
 		assert.ErrorContains(t, err, message)
+		assert.NoDirExists(t, job.Out)
 	}
 }

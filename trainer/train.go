@@ -2,7 +2,6 @@ package trainer
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -41,12 +40,12 @@ func (r *run) train(ctx context.Context, m *model, draw *sampler, first int) err
 
 		bar.Describe(fmt.Sprintf("Training, cross-entropy %.3f", recent))
 		_ = bar.Add(1)
-		if stopping := ctx.Err(); stopping != nil || step+1 == r.Steps || time.Since(saved) > checkpointEvery {
+		if stopping := context.Cause(ctx); stopping != nil || step+1 == r.Steps || time.Since(saved) > checkpointEvery {
 			if err := r.checkpoint.save(download(m.params), step+1); err != nil {
 				return err
 			}
 			if stopping != nil {
-				return errors.Join(fmt.Errorf("stopped after step %d of %d: run the same command to go on", step+1, r.Steps), stopping)
+				return fmt.Errorf("%w: stopped after step %d of %d; run the same command to go on", stopping, step+1, r.Steps)
 			}
 			saved = time.Now()
 		}
@@ -60,8 +59,7 @@ func (r *run) train(ctx context.Context, m *model, draw *sampler, first int) err
 func (r *run) loss(m *model, b batch, o objective) (total tensor.Tensor, class float64, ok bool) {
 	x := m.trunk(b.windows)
 	total = m.s.Floats([]float32{0})
-	var detecting, attributing []tensor.Tensor
-	var classes []tensor.Tensor
+	var detecting, attributing, classes []tensor.Tensor
 	for _, member := range r.members {
 		var rows, sources []int64
 		var ai []float32

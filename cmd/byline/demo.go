@@ -10,8 +10,10 @@ import (
 	"io"
 	"iter"
 	"log/slog"
+	"slices"
 	"strconv"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
 
@@ -91,8 +93,13 @@ func stream(ctx context.Context, kafka config.Kafka, rows []corpus.Row, out io.W
 		}
 		records[i] = &kgo.Record{Key: []byte(strconv.Itoa(i)), Value: value}
 	}
-	if err := client.ProduceSync(ctx, records...).FirstErr(); err != nil {
-		return fmt.Errorf("produce the articles: %w", err)
+	for _, result := range client.ProduceSync(ctx, records...) {
+		if errors.Is(result.Err, kerr.MessageTooLarge) {
+			id := rows[slices.Index(records, result.Record)].ID
+			return fmt.Errorf("article %s is over Kafka's default limit of 1 MB: `byline score` reads it", printable(id))
+		} else if result.Err != nil {
+			return fmt.Errorf("produce the articles: %w", result.Err)
+		}
 	}
 
 	screen, answers := newDisplay(out), map[string]*kgo.Record{}

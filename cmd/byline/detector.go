@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"sync"
 
@@ -24,7 +25,11 @@ var tracer = otel.Tracer("byline")
 type detector struct {
 	*scorer.Scorer
 	bundle *bundle.Bundle
+	// Normalising briefly takes some thirty times an article's size, so large ones take turns.
+	large sync.Mutex
 }
+
+const largeArticle = 256 << 10
 
 func openDetector(ctx context.Context, cfg config.Scorer) (*detector, error) {
 	b, err := bundle.Open(cmp.Or(cfg.Model, install.Model()))
@@ -35,13 +40,13 @@ func openDetector(ctx context.Context, cfg config.Scorer) (*detector, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &detector{s, b}, nil
+	return &detector{Scorer: s, bundle: b}, nil
 }
 
 // judge also returns the article's length in words.
 func (d *detector) judge(ctx context.Context, id, source string) (verdict ensemble.Verdict, words int, err error) {
 	_, span := tracer.Start(ctx, "normalise")
-	article := text.Normalize(source)
+	article := d.normalize(source)
 	scores := ensemble.Scores{Words: article.Words, Language: text.Language(article.Text), Evasion: article.Evasion}
 	span.End()
 
@@ -56,6 +61,14 @@ func (d *detector) judge(ctx context.Context, id, source string) (verdict ensemb
 	verdict = d.bundle.Stack.Judge(scores)
 	verdict.ID, verdict.Model = id, d.bundle.Version
 	return verdict, article.Words, nil
+}
+
+func (d *detector) normalize(source string) text.Normalized {
+	if len(source) > largeArticle {
+		d.large.Lock()
+		defer d.large.Unlock()
+	}
+	return text.Normalize(source)
 }
 
 // judged is a row of a file with its verdict, or why the row could not be read.
@@ -98,7 +111,9 @@ func (d *detector) judgeRows(ctx context.Context, rows iter.Seq2[corpus.Row, err
 				if errors.As(r.err, &r.unreadable) {
 					r.err = nil
 				} else if r.err == nil {
-					r.verdict, r.words, r.err = d.judge(ctx, row.ID, row.Text)
+					if r.verdict, r.words, r.err = d.judge(ctx, row.ID, row.Text); r.err != nil {
+						r.err = fmt.Errorf("%s:%d: %w", row.File, row.Line, r.err)
+					}
 				}
 				done <- r
 			}()
@@ -113,7 +128,7 @@ func (d *detector) judgeRows(ctx context.Context, rows iter.Seq2[corpus.Row, err
 			}
 			r := <-done
 			if r.err != nil {
-				return r.err
+				return cmp.Or(context.Cause(ctx), r.err)
 			}
 			if err := emit(r.judged); err != nil {
 				return err

@@ -33,10 +33,8 @@ func (*evalCommand) Help() string {
 }
 
 func (c *evalCommand) Run(ctx context.Context, streams cli.Streams) error {
-	if c.Eval.Report != "" {
-		if _, err := os.Stat(filepath.Dir(c.Eval.Report)); err != nil {
-			return fmt.Errorf("--report: %w", err)
-		}
+	if err := checkReportPath(c.Eval.Report); err != nil {
+		return fmt.Errorf("--report %s: %w", c.Eval.Report, err)
 	}
 	d, err := openDetector(ctx, c.Scorer)
 	if err != nil {
@@ -68,6 +66,20 @@ func (c *evalCommand) Run(ctx context.Context, streams cli.Streams) error {
 		return err
 	}
 	return os.WriteFile(c.Eval.Report, page.Bytes(), 0o644)
+}
+
+// checkReportPath runs before the scoring. The extension keeps "--report *.jsonl"
+// from overwriting the first file.
+func checkReportPath(path string) error {
+	if path == "" {
+		return nil
+	}
+	info, err := os.Stat(path)
+	if extension := strings.ToLower(filepath.Ext(path)); extension != ".html" && extension != ".htm" || err == nil && info.IsDir() {
+		return errors.New("it must name a file that ends in .html")
+	}
+	_, err = os.Stat(filepath.Dir(path))
+	return err
 }
 
 // judgeAll stops at an unreadable row: figures for only part of a file would mislead.

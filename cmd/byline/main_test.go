@@ -142,6 +142,8 @@ func TestFailuresNameTheirCause(t *testing.T) {
 		{[]string{"run", "--broker", "a:1"}, 2, "--broker"},
 		{[]string{"score", "--model", t.TempDir(), "-"}, 1, "no manifest.json there"},
 		{[]string{"score", "absent.jsonl"}, 1, "absent.jsonl"},
+		{[]string{"eval", "--report", "a.jsonl", "b.jsonl"}, 1, "ends in .html"},
+		{[]string{"score", "--id-field", "guid", "samples.jsonl"}, 1, `id-field is "guid"`},
 		{[]string{"eval", "-"}, 1, "no labelled articles"},
 	} {
 		_, stderr, status := byline(t, "", c.args...)

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"byline/internal/text"
 )
@@ -49,6 +50,9 @@ func (b *Bundle) read() error {
 	}
 	if err := b.validate(); err != nil {
 		return err
+	}
+	if sum, err := digest(data); err != nil || !strings.HasSuffix(b.Version, "-"+sum) {
+		return fmt.Errorf("%s was changed after version %s was sealed: copy the bundle again", ManifestFile, b.Version)
 	}
 	for name, want := range b.Files {
 		got, err := checksum(b.Path(name))
@@ -92,13 +96,16 @@ func (b *Bundle) Remove(name string) error {
 // Seal writes the manifest, which makes the folder a bundle. The version is
 // label and a digest of everything else, so two bundles never share one.
 func (b *Bundle) Seal(label string) error {
-	b.Format, b.Normalizer, b.Version = Format, text.Version, ""
+	b.Format, b.Normalizer = Format, text.Version
 	unversioned, err := json.Marshal(b.Manifest)
 	if err != nil {
 		return err
 	}
-	digest := sha256.Sum256(unversioned)
-	b.Version = fmt.Sprintf("%s-%x", label, digest[:4])
+	sum, err := digest(unversioned)
+	if err != nil {
+		return err
+	}
+	b.Version = label + "-" + sum
 	if err := b.validate(); err != nil {
 		return err
 	}
@@ -107,6 +114,19 @@ func (b *Bundle) Seal(label string) error {
 		return err
 	}
 	return os.WriteFile(b.Path(ManifestFile), append(data, '\n'), 0o644)
+}
+
+// digest covers all of a manifest but its version. It is taken of the JSON with
+// sorted keys, so it depends neither on layout nor on this release's Manifest.
+func digest(manifest []byte) (string, error) {
+	var fields map[string]any
+	if err := json.Unmarshal(manifest, &fields); err != nil {
+		return "", err
+	}
+	delete(fields, "version")
+	canonical, err := json.Marshal(fields)
+	sum := sha256.Sum256(canonical)
+	return hex.EncodeToString(sum[:4]), err
 }
 
 func checksum(path string) (string, error) {

@@ -56,6 +56,7 @@ func TestADamagedBundleIsRefused(t *testing.T) {
 		"manifest.json is damaged":          func(b *bundle.Bundle) error { return os.Truncate(b.Path(bundle.ManifestFile), 99) },
 		"its format is 2":                   edit("format", 2),
 		"text normaliser 99":                edit("normalizer", 99),
+		"changed after version":             edit("tolerance", 9),
 		"window is 2":                       edit("window", 2),
 		"lacks its version, stack":          edit("stack", nil),
 		"fitted on other members":           edit("members", []any{}),

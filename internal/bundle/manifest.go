@@ -104,7 +104,7 @@ func (m *Manifest) Has(file string) bool { return m.Files[file] != "" }
 func (m *Manifest) validate() error {
 	switch {
 	case m.Normalizer != text.Version:
-		return fmt.Errorf("it was trained with text normaliser %d and this release has %d: upgrade Byline", m.Normalizer, text.Version)
+		return fmt.Errorf("it was trained with text normaliser %d and this release has %d: use the release that trained it, or train it again", m.Normalizer, text.Version)
 	case m.Window < MinWindow || m.Window > MaxWindow:
 		return fmt.Errorf("window is %d, outside %d to %d", m.Window, MinWindow, MaxWindow)
 	case m.Stack == nil || len(m.References) == 0 || m.Version == "":

@@ -54,7 +54,29 @@ type Program struct {
 func (p Program) Main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
-	os.Exit(p.Run(ctx, os.Args[1:], Streams{os.Stdin, os.Stdout, os.Stderr}))
+	os.Exit(p.Run(ctx, os.Args[1:], Streams{interruptible{ctx, os.Stdin}, os.Stdout, os.Stderr}))
+}
+
+// interruptible ends a read that is waiting on a terminal or a pipe when ctx ends.
+type interruptible struct {
+	ctx context.Context
+	io.Reader
+}
+
+func (r interruptible) Read(p []byte) (int, error) {
+	var n int
+	buffer, done := make([]byte, len(p)), make(chan error, 1)
+	go func() {
+		var err error
+		n, err = r.Reader.Read(buffer)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return copy(p, buffer[:n]), err
+	case <-r.ctx.Done():
+		return 0, context.Cause(r.ctx)
+	}
 }
 
 // Run returns the exit status: 0, 1 if the command failed, or 2 for a bad setting.
@@ -69,9 +91,13 @@ func (p Program) Run(ctx context.Context, args []string, streams Streams) int {
 	if err == nil {
 		status, err = 1, parsed.Run()
 	}
-	if err != nil {
-		_, _ = fmt.Fprintf(streams.Err, "%s: %v\n", p.Name, err)
-		return status
+	if err == nil {
+		return 0
 	}
-	return 0
+	if _, structured := slog.Default().Handler().(*slog.JSONHandler); structured {
+		slog.Error(err.Error())
+	} else {
+		_, _ = fmt.Fprintf(streams.Err, "%s: %v\n", p.Name, err)
+	}
+	return status
 }

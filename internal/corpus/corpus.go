@@ -48,7 +48,9 @@ func (e *RowError) Unwrap() error { return e.Err }
 // is stdin. A row without an id gets "file:line".
 func Articles(paths []string, stdin io.Reader, cfg config.Input) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
-		(&reader{cfg: cfg, stdin: stdin, yield: yield}).run(paths)
+		watchFields(yield, []field{idField(cfg)}, func(yield func(Row, error) bool) {
+			(&reader{cfg: cfg, stdin: stdin, yield: yield}).run(paths)
+		})
 	}
 }
 
@@ -61,7 +63,9 @@ func Labelled(paths []string, stdin io.Reader, cfg config.Input, labels config.L
 			yield(Row{}, err)
 			return
 		}
-		(&reader{cfg: cfg, stdin: stdin, yield: yield, labeller: &labeller{labels, spellings}}).run(paths)
+		watchFields(yield, append(labelFields(labels), idField(cfg)), func(yield func(Row, error) bool) {
+			(&reader{cfg: cfg, stdin: stdin, yield: yield, labeller: &labeller{labels, spellings}}).run(paths)
+		})
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/daulet/tokenizers"
 )
@@ -53,19 +54,46 @@ func (t *Tokenizer) Close() error { return t.native.Close() }
 
 // Tokens is a text with its tokens, control tokens left out.
 type Tokens struct {
-	Text    string
-	IDs     []uint32
-	offsets []tokenizers.Offset
+	Text   string
+	IDs    []uint32
+	starts []int32
 }
 
 // Encode tokenises all of a text.
 func (t *Tokenizer) Encode(text string) (Tokens, error) {
+	tokens := Tokens{Text: text}
 	// The library reads C strings and would stop at a NUL. A space keeps the offsets.
-	encoding, err := t.native.EncodeWithOptionsErr(strings.ReplaceAll(text, "\x00", " "), false, tokenizers.WithReturnOffsets())
-	if err != nil {
-		return Tokens{}, fmt.Errorf("tokenise: %w", err)
+	text = strings.ReplaceAll(text, "\x00", " ")
+	for at := 0; at < len(text); {
+		piece := firstPiece(text[at:])
+		encoding, err := t.native.EncodeWithOptionsErr(piece, false, tokenizers.WithReturnOffsets())
+		if err != nil {
+			return Tokens{}, fmt.Errorf("tokenise: %w", err)
+		}
+		tokens.IDs = append(tokens.IDs, encoding.IDs...)
+		for _, offset := range encoding.Offsets {
+			tokens.starts = append(tokens.starts, int32(at)+int32(offset[0]))
+		}
+		at += len(piece)
 	}
-	return Tokens{Text: text, IDs: encoding.IDs, offsets: encoding.Offsets}, nil
+	return tokens, nil
+}
+
+// maxPiece bounds the library's memory, which is over a hundred times its input.
+const maxPiece = 16 << 10
+
+// firstPiece ends before a space, where a cut changes no token, if there is one.
+func firstPiece(text string) string {
+	if len(text) <= maxPiece {
+		return text
+	}
+	end := strings.LastIndexByte(text[:maxPiece], ' ')
+	if end <= 0 {
+		for end = maxPiece; end > maxPiece-utf8.UTFMax && !utf8.RuneStart(text[end]); {
+			end--
+		}
+	}
+	return text[:end]
 }
 
 // Frame puts the control tokens around ids.
@@ -87,7 +115,7 @@ func (t Tokens) Offset(i int) int {
 	case i >= len(t.IDs):
 		return len(t.Text)
 	}
-	return int(t.offsets[i][0])
+	return int(t.starts[i])
 }
 
 // StartsSentence reports whether token i opens the text or follows a sentence's end.

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -105,5 +106,16 @@ func TestABadTokenizerIsAnError(t *testing.T) {
 	for _, definition := range []string{"", "[]", `{"model": 3}`} {
 		_, err := window.NewTokenizer([]byte(definition))
 		assert.ErrorContains(t, err, "tokenizer.json")
+	}
+}
+
+func TestALongTextHasTheTokensOfItsParts(t *testing.T) {
+	tokenizer := shipped(t, nil)
+	for _, part := range []string{"Unbelievably, the café shut. ", "東京,"} {
+		tokens, err := tokenizer.Encode(strings.Repeat(part, 5000))
+		require.NoError(t, err)
+		one := encode(t, tokenizer, part)
+		assert.Equal(t, slices.Repeat(one, 5000), tokens.IDs)
+		assert.Equal(t, 4999*len(part), tokens.Offset(4999*len(one)))
 	}
 }
