@@ -23,15 +23,16 @@ type Kafka struct {
 	StartOffset     string   `name:"start-offset" default:"earliest" help:"Where a new group starts: earliest, or latest to skip the backlog."`
 	Compression     string   `name:"compression" default:"none" help:"Codec for what is written: none, gzip, snappy, lz4 or zstd. All are read."`
 
-	QueueRecords int `name:"queue-records" default:"1024" help:"Most records held between fetching and writing. Too few leave the scorer idle behind a slow article."`
-	QueueBytes   int `name:"queue-bytes" default:"67108864" help:"Most bytes of records held between fetching and writing. A larger record passes alone."`
+	QueueRecords   int `name:"queue-records" default:"1024" help:"Most records held between fetching and writing. Too few leave the scorer idle behind a slow article."`
+	QueueBytes     int `name:"queue-bytes" default:"67108864" help:"Most bytes of records held between fetching and writing. A larger record passes alone."`
+	MaxRecordBytes int `name:"max-record-bytes" default:"33554432" help:"Largest record, once decompressed, that is read into memory. A larger one becomes a dead letter that only points to it. Keep it above max-article-bytes."`
 
 	CommitInterval   time.Duration `name:"commit-interval" default:"500ms" help:"How often offsets are committed. A crash repeats about this much work."`
 	MetadataInterval time.Duration `name:"metadata-interval" default:"5s" help:"How often to look for new topics and partitions."`
 	ConnectTimeout   time.Duration `name:"connect-timeout" default:"30s" help:"How long to wait for a broker at start-up. Later outages are retried."`
 	SessionTimeout   time.Duration `name:"session-timeout" default:"20s" help:"How long a crashed worker keeps its partitions. Too short, and a pause counts as a crash."`
 	DrainTimeout     time.Duration `name:"drain-timeout" default:"10s" help:"How long a shutdown may take. Work left unfinished is read again by the next worker."`
-	StallTimeout     time.Duration `name:"stall-timeout" default:"5m" help:"Exit with an error when scoring one article, or one write, has not succeeded for this long."`
+	StallTimeout     time.Duration `name:"stall-timeout" default:"5m" help:"Exit with an error when scoring one article, or one write, has not succeeded for this long. An article gets this much for each MiB."`
 
 	TLS           bool   `name:"tls" help:"Connect over TLS. Any other tls- setting implies it."`
 	TLSCAFile     string `name:"tls-ca-file" help:"PEM file of the authorities to trust, in place of the system's."`
@@ -90,6 +91,7 @@ func (k Kafka) Validate() error {
 	p.oneOf("compression", k.Compression, "none", "gzip", "snappy", "lz4", "zstd")
 	p.require(k.QueueRecords >= 1 && k.QueueRecords <= 1<<20, "queue-records is %d; it must be from 1 to %d", k.QueueRecords, 1<<20)
 	p.require(k.QueueBytes >= 1024, "queue-bytes is %d; it must be at least 1024", k.QueueBytes)
+	p.require(k.MaxRecordBytes >= 1024, "max-record-bytes is %d; it must be at least 1024", k.MaxRecordBytes)
 	p.duration("commit-interval", k.CommitInterval, time.Millisecond)
 	p.duration("metadata-interval", k.MetadataInterval, 10*time.Millisecond)
 	p.duration("connect-timeout", k.ConnectTimeout, 100*time.Millisecond)

@@ -1,7 +1,6 @@
 package consumer
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
@@ -9,8 +8,8 @@ import (
 	"hash/crc32"
 	"io"
 	"iter"
+	"math"
 	"slices"
-	"time"
 
 	"github.com/segmentio/kafka-go/protocol"
 	"github.com/segmentio/kafka-go/protocol/fetch"
@@ -97,15 +96,20 @@ var (
 	castagnoli    = crc32.MakeTable(crc32.Castagnoli)
 )
 
-// batch is what a reader of committed records sees of a record batch.
+// batch is what a reader of committed records sees of a record batch, or of a
+// part of one.
 type batch struct {
 	records []Record
 	next    int64 // the offset after it, even if compaction took its last records
 }
 
-// batches decodes the whole batches one by one. Transaction markers and aborted
-// batches come without records.
-func (p *fetchedPartition) batches() iter.Seq2[batch, error] {
+// batches is for a reader that needs every record whole.
+func (p *fetchedPartition) batches() iter.Seq2[batch, error] { return p.batchesWithin(math.MaxInt) }
+
+// batchesWithin decodes the whole batches a record at a time, and marks those
+// larger than limit as oversize. Transaction markers and aborted batches come
+// without records.
+func (p *fetchedPartition) batchesWithin(limit int) iter.Seq2[batch, error] {
 	return func(yield func(batch, error) bool) {
 		aborts := newAborts(p.Aborted)
 		for rest := p.Batches; len(rest) >= afterLength; {
@@ -113,12 +117,11 @@ func (p *fetchedPartition) batches() iter.Seq2[batch, error] {
 			if size > len(rest) {
 				return // cut off by the size limit; the next fetch starts with it
 			}
-			b, err := decodeBatch(rest[:size], aborts)
+			more, err := decodeBatch(rest[:size], aborts, limit, func(b batch) bool { return yield(b, nil) })
 			if err != nil {
 				yield(batch{}, fmt.Errorf("%w: %w", errUnreadable, err))
-				return
 			}
-			if !yield(b, nil) {
+			if !more {
 				return
 			}
 			rest = rest[size:]
@@ -126,67 +129,34 @@ func (p *fetchedPartition) batches() iter.Seq2[batch, error] {
 	}
 }
 
-func decodeBatch(raw []byte, aborts *aborts) (batch, error) {
+// decodeBatch reports whether it reached the batch's end and yield wants more.
+func decodeBatch(raw []byte, aborts *aborts, limit int, yield func(batch) bool) (bool, error) {
 	var h batchHeader
-	if _, err := binary.Decode(raw, binary.BigEndian, &h); err != nil || h.Magic != 2 {
-		return batch{}, errors.New("not in the format that Kafka has written since 0.11")
+	headerSize, err := binary.Decode(raw, binary.BigEndian, &h)
+	if err != nil || h.Magic != 2 {
+		return false, errors.New("not in the format that Kafka has written since 0.11")
 	}
 	if crc32.Checksum(raw[afterCRC:], castagnoli) != h.CRC {
-		return batch{}, errors.New("its checksum does not match")
+		return false, errors.New("its checksum does not match")
 	}
-	b := batch{next: h.BaseOffset + int64(h.LastOffsetDelta) + 1}
-	aborted := aborts.covers(h.ProducerID, b.next-1) && h.Attributes.Transactional()
-	if h.Count <= 0 || aborted && !h.Attributes.Control() {
-		return b, nil
+	end := batch{next: h.BaseOffset + int64(h.LastOffsetDelta) + 1}
+	aborted := aborts.covers(h.ProducerID, end.next-1) && h.Attributes.Transactional()
+	if aborted && !h.Attributes.Control() {
+		return yield(end), nil
 	}
-	records, err := decodeRecords(raw, h)
-	if err != nil {
-		return batch{}, err
-	}
-	if !h.Attributes.Control() {
-		b.records = records
-	} else if key := records[0].Key; len(key) >= 4 && binary.BigEndian.Uint16(key[2:]) == abortMarker {
-		aborts.end(h.ProducerID)
-	}
-	return b, nil
-}
-
-func decodeRecords(raw []byte, h batchHeader) ([]Record, error) {
-	var set protocol.RecordSet
-	sized := append(binary.BigEndian.AppendUint32(make([]byte, 0, 4+len(raw)), uint32(len(raw))), raw...)
-	if _, err := set.ReadFrom(bytes.NewBuffer(sized)); err != nil {
-		return nil, err
-	}
-	stream, ok := set.Records.(*protocol.RecordStream)
-	if !ok {
-		return nil, errors.New("it holds no records")
-	}
-	var records []Record
-	for range h.Count {
-		r, err := stream.Records[0].ReadRecord() // the stream itself would skip a marker
-		if err != nil {
-			return nil, fmt.Errorf("record %d of %d: %w", len(records)+1, h.Count, err)
+	for r, err := range unpack(h, raw[headerSize:], limit) {
+		switch {
+		case err != nil:
+			return false, err
+		case !h.Attributes.Control():
+			if !yield(batch{[]Record{r}, r.Offset + 1}) {
+				return false, nil
+			}
+		case len(r.Key) >= 4 && binary.BigEndian.Uint16(r.Key[2:]) == abortMarker:
+			aborts.end(h.ProducerID)
 		}
-		key, keyErr := readAndRelease(r.Key)
-		value, valueErr := readAndRelease(r.Value)
-		if err := cmp.Or(keyErr, valueErr); err != nil {
-			return nil, err
-		}
-		if h.Attributes&logAppendTime != 0 {
-			r.Time = time.UnixMilli(h.MaxTimestamp)
-		}
-		records = append(records, Record{Offset: r.Offset, Key: key, Value: value, Headers: r.Headers, Time: r.Time})
 	}
-	return records, nil
-}
-
-// readAndRelease keeps null and empty apart.
-func readAndRelease(b protocol.Bytes) ([]byte, error) {
-	if b == nil {
-		return nil, nil
-	}
-	defer b.Close()
-	return protocol.ReadAll(b)
+	return yield(end), nil
 }
 
 // aborts follows the aborted transactions of one answer, in offset order. Each

@@ -6,6 +6,7 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -18,6 +19,7 @@ const (
 	dialTimeout = 5 * time.Second
 
 	noLeader int32 = -1
+	noEpoch  int32 = -1
 )
 
 // partitionID names one partition of a topic.
@@ -41,6 +43,7 @@ type topicID [16]byte
 type topicLayout struct {
 	id         topicID
 	leaders    []int32 // by partition
+	epochs     []int32 // of the leaders
 	operations int32
 }
 
@@ -51,6 +54,26 @@ func (l *layout) leader(p partitionID) int32 {
 		return noLeader
 	}
 	return l.topics[p.topic].leaders[p.partition]
+}
+
+func (l *layout) epoch(p partitionID) *int32 {
+	if int(p.partition) >= l.partitions(p.topic) {
+		return nil
+	}
+	return &l.topics[p.topic].epochs[p.partition]
+}
+
+// keepNewer takes the leaders of an earlier answer where they are the later ones:
+// a broker that was paused or cut off tells of the past.
+func (t topicLayout) keepNewer(known topicLayout) {
+	if t.id != known.id || t.id == (topicID{}) {
+		return // a recreated topic counts its epochs afresh
+	}
+	for p := range min(len(t.epochs), len(known.epochs)) {
+		if t.epochs[p] != noEpoch && known.epochs[p] > t.epochs[p] {
+			t.leaders[p], t.epochs[p] = known.leaders[p], known.epochs[p]
+		}
+	}
 }
 
 func (l *layout) existing(topics []string) []string {
@@ -64,6 +87,7 @@ type cluster struct {
 	addr      net.Addr
 	transport *kafka.Transport
 	layout    atomic.Pointer[layout]
+	updating  sync.Mutex
 }
 
 func newCluster(cfg config.Kafka) (*cluster, error) {
@@ -108,13 +132,21 @@ func (c *cluster) describe(ctx context.Context, withOperations bool) (*layout, e
 		if err := errorOf(t.ErrorCode); err != nil {
 			return nil, fmt.Errorf("topic %q: %w", *t.Topic, err)
 		}
-		leaders := slices.Repeat([]int32{noLeader}, len(t.Partitions))
+		n := len(t.Partitions)
+		topic := topicLayout{t.TopicID, slices.Repeat([]int32{noLeader}, n), slices.Repeat([]int32{noEpoch}, n), t.AuthorizedOperations}
 		for _, p := range t.Partitions {
-			if int(p.Partition) < len(leaders) {
-				leaders[p.Partition] = p.Leader
+			if int(p.Partition) < n {
+				topic.leaders[p.Partition], topic.epochs[p.Partition] = p.Leader, p.LeaderEpoch
 			}
 		}
-		l.topics[*t.Topic] = topicLayout{t.TopicID, leaders, t.AuthorizedOperations}
+		l.topics[*t.Topic] = topic
+	}
+	c.updating.Lock()
+	defer c.updating.Unlock()
+	if known := c.layout.Load(); known != nil {
+		for name, t := range l.topics {
+			t.keepNewer(known.topics[name])
+		}
 	}
 	c.layout.Store(l)
 	return l, nil

@@ -18,7 +18,7 @@ import (
 // reopened: a blip would lose the last commit and repeat its records.
 type committer struct {
 	*session
-	committed map[partitionID]int64
+	committed map[partitionID]position
 }
 
 func newCommitter(s *session) *committer { return &committer{s, s.ledger.positions()} }
@@ -48,9 +48,9 @@ func (c *committer) finish() error {
 func (c *committer) commit(ctx context.Context) error {
 	return c.retrier("commit offsets").do(ctx, func() error {
 		moved := c.ledger.positions()
-		maps.DeleteFunc(moved, func(p partitionID, offset int64) bool {
+		maps.DeleteFunc(moved, func(p partitionID, at position) bool {
 			committed, ok := c.committed[p]
-			return ok && committed == offset
+			return ok && committed == at
 		})
 		if len(moved) == 0 {
 			return nil
@@ -64,11 +64,11 @@ func (c *committer) commit(ctx context.Context) error {
 	})
 }
 
-func (c *committer) send(ctx context.Context, offsets map[partitionID]int64) error {
+func (c *committer) send(ctx context.Context, positions map[partitionID]position) error {
 	byTopic := map[string][]offsetcommit.RequestPartition{}
-	for p, offset := range offsets {
+	for p, at := range positions {
 		byTopic[p.topic] = append(byTopic[p.topic], offsetcommit.RequestPartition{
-			PartitionIndex: p.partition, CommittedOffset: offset, CommittedLeaderEpoch: -1,
+			PartitionIndex: p.partition, CommittedOffset: at.offset, CommittedMetadata: at.topicID.note(), CommittedLeaderEpoch: -1,
 		})
 	}
 	req := &offsetcommit.Request{GroupID: c.gen.GroupID, GenerationID: c.gen.ID, MemberID: c.gen.MemberID, RetentionTimeMs: -1}

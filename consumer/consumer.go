@@ -32,6 +32,8 @@ type worker struct {
 	// atStart is the cluster as the start-up check saw it.
 	atStart *layout
 
+	// running ends when Run returns.
+	running context.Context
 	// stopping ends when the caller asks for a shutdown, or on a fault.
 	stopping context.Context
 	stop     context.CancelFunc
@@ -52,7 +54,10 @@ func Run(ctx context.Context, cfg config.Kafka, p Processor, opts Options) error
 		return fmt.Errorf("concurrency is %d; it must be at least 1, or 0 for one per processor", opts.Concurrency)
 	}
 	w := &worker{cfg: cfg, log: cmp.Or(opts.Logger, slog.Default()), spans: newSpans(opts.TracerProvider, cfg)}
-	w.stopping, w.stop = context.WithCancel(context.WithoutCancel(ctx))
+	running, returned := context.WithCancel(context.WithoutCancel(ctx))
+	defer returned()
+	w.running = running
+	w.stopping, w.stop = context.WithCancel(running)
 	defer w.stop()
 	defer context.AfterFunc(ctx, w.stop)() // a deadline, too, is a plain shutdown
 

@@ -20,6 +20,11 @@ const (
 	fetchBytes          = 1 << 20
 	fetchPartitionBytes = 256 << 10
 
+	// A partition that has its share of the queue keeps the others of its broker
+	// waiting for sharePatience. Then it sits out, and is looked at every crowdedWait.
+	sharePatience = 250 * time.Millisecond
+	crowdedWait   = 50 * time.Millisecond
+
 	readCommitted = 1
 )
 
@@ -29,17 +34,19 @@ var errLeaderMoved = errors.New("a partition's leader has moved")
 // one changes the lane's next offset.
 type cursor struct {
 	*lane
-	topicID topicID // of the topic that the offsets belong to
+	epoch   *int32 // of the leader that is asked, if known
 	retry   *retrier
 	retryAt time.Time // a failing partition sits out, so as not to slow the rest
 }
 
 // fetch fills the ledger, with one long poll per broker.
 func (s *session) fetch(ctx context.Context) error {
+	if err := s.recall(ctx); err != nil {
+		return err
+	}
 	var cursors []*cursor
 	for _, l := range s.ledger.lanes {
-		id := s.cluster.layout.Load().topics[l.topic].id
-		cursors = append(cursors, &cursor{lane: l, topicID: id, retry: s.retrier("read " + l.String())})
+		cursors = append(cursors, &cursor{lane: l, retry: s.retrier("read " + l.String())})
 	}
 	for {
 		byLeader := map[int32][]*cursor{}
@@ -69,7 +76,10 @@ func (s *session) poll(ctx context.Context, leader int32, cursors []*cursor) err
 				return errLeaderMoved
 			case c.retryAt.After(now):
 				wait = min(wait, c.retryAt.Sub(now))
+			case s.ledger.crowded(c.lane):
+				wait = min(wait, crowdedWait)
 			default:
+				c.epoch = l.epoch(c.partitionID)
 				due = append(due, c)
 			}
 		}
@@ -150,9 +160,15 @@ func fetchRequest(cursors []*cursor, wait time.Duration) *fetch.Request {
 			req.Topics = append(req.Topics, fetch.RequestTopic{Topic: c.topic})
 		}
 		t := &req.Topics[len(req.Topics)-1]
+		// With the epoch, a deposed leader that has yet to hear of it refuses the
+		// fetch. Without, it would say that our offset is past the log's end.
+		epoch := noEpoch
+		if c.epoch != nil {
+			epoch = *c.epoch
+		}
 		t.Partitions = append(t.Partitions, fetch.RequestPartition{
 			Partition:          c.partition,
-			CurrentLeaderEpoch: -1,
+			CurrentLeaderEpoch: epoch,
 			FetchOffset:        c.next,
 			LogStartOffset:     -1,
 			PartitionMaxBytes:  fetchPartitionBytes,
@@ -170,16 +186,18 @@ func (s *session) take(ctx context.Context, leader int32, c *cursor, answer *fet
 		return err
 	}
 	s.ledger.setEnd(c.lane, answer.HighWatermark)
-	for b, err := range answer.batches() {
+	for b, err := range answer.batchesWithin(s.cfg.MaxRecordBytes) {
 		if err != nil {
 			return fmt.Errorf("offset %d: %w", c.next, err)
 		}
 		for _, r := range b.records {
 			switch {
 			case r.Offset < c.next: // a batch comes whole, even if we start inside it
-			case r.Value == nil:
+			case r.Value == nil && r.oversize == 0:
 				s.metrics.tombstone(ctx, c.partitionID)
 				s.ledger.seek(c.lane, r.Offset+1)
+			case !s.ledger.awaitShare(ctx, c.lane, sharePatience):
+				return nil // the rest is fetched again
 			default:
 				r.Topic, r.Partition = c.topic, int(c.partition)
 				if err := s.ledger.admit(ctx, c.lane, r, fetched); err != nil {

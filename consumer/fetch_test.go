@@ -11,13 +11,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"github.com/twmb/franz-go/pkg/kversion"
-	"go.opentelemetry.io/otel/attribute"
 
 	"byline/consumer"
 )
@@ -173,123 +168,6 @@ func TestEveryCodecIsReadAndWritten(t *testing.T) {
 	}
 }
 
-func (r *rig) setOffset(offset int64) {
-	var offsets kadm.Offsets
-	offsets.AddOffset(r.input, 0, offset, -1)
-	r.eventually("the offset is set", func() bool { return r.admin.CommitAllOffsets(r.ctx(), r.cfg.Group, offsets) == nil })
-}
-
-func TestExpiredRecordsAreReported(t *testing.T) {
-	t.Parallel()
-	r := anyBroker(t)
-	r.cfg.StartOffset = "latest" // applies to a new group only
-	r.produce(texts("read", "expired", "expired", "kept")...)
-	r.setOffset(1)
-	var before kadm.Offsets
-	before.AddOffset(r.input, 0, 3, -1)
-	_, err := r.admin.DeleteRecords(r.ctx(), before)
-	require.NoError(t, err)
-
-	w := r.start(echo)
-	r.awaitCommitted()
-	assert.Equal(t, []string{"kept"}, r.answered())
-	assert.Regexp(t, "level=ERROR .*records expired.* missed=2", w.logged())
-	assert.EqualValues(t, 1, w.measured("offset_resets", attribute.String("reason", "expired")))
-}
-
-func TestOffsetPastTheEndStartsOver(t *testing.T) {
-	t.Parallel()
-	r := anyBroker(t)
-	r.produce(texts("one", "two")...)
-	r.setOffset(500)
-
-	w := r.start(echo)
-	r.awaitCommitted()
-	assert.Equal(t, []string{"one", "two"}, r.answered())
-	assert.Regexp(t, "level=ERROR .*past the end", w.logged())
-	assert.EqualValues(t, 1, w.measured("offset_resets", attribute.String("reason", "past_end")))
-}
-
-func TestRecreatedTopicIsReadFromItsStart(t *testing.T) {
-	t.Parallel()
-	r := anyBroker(t)
-	r.produce(texts("old 1", "old 2", "old 3")...)
-	w := r.start(echo)
-	r.awaitCommitted()
-
-	_, err := r.admin.DeleteTopic(r.ctx(), r.input)
-	require.NoError(t, err)
-	w.awaitLog("waiting for a topic")
-	r.createTopic(r.input, partitions)
-	r.client = r.newClient() // a client holds on to a topic's id
-	r.admin = kadm.NewClient(r.client)
-	r.produce(texts("new")...)
-	r.awaitCommitted()
-	assert.Equal(t, []string{"old 1", "old 2", "old 3", "new"}, r.answered())
-}
-
-func TestTopicRecreatedAndRefilledUnseen(t *testing.T) {
-	t.Parallel()
-	r := embedded(t, nil).withTopics()
-	r.produce(texts("old")...)
-	w := r.start(echo)
-	r.awaitCommitted()
-
-	// The worker sees neither a missing topic nor an offset out of range.
-	hidden := r.fake.Fault(kfake.Fault{
-		Keys: []kmsg.Key{kmsg.Fetch, kmsg.Metadata}, Topic: r.input, Err: kerr.LeaderNotAvailable, Count: -1,
-		When: func(req kmsg.Request) bool { return req.GetVersion() <= 11 }, // the rig's client asks for newer ones
-	})
-	require.NoError(t, r.fake.DeleteTopic(r.input))
-	r.createTopic(r.input, partitions)
-	r.produceWith(r.newClient(), texts("new 1", "new 2")...)
-	hidden.Remove()
-
-	r.eventually("the new topic is read from its start", func() bool { return slices.Contains(r.answered(), "new 1") })
-	assert.Positive(t, w.measured("offset_resets", attribute.String("reason", "recreated")))
-}
-
-func TestBrokerWithoutTopicIDs(t *testing.T) {
-	t.Parallel()
-	r := embedded(t, nil, kfake.MaxVersions(kversion.V2_1_0())).withTopics()
-	records := articles(30)
-	r.produce(records...)
-	w := r.start(echo)
-	r.awaitCommitted()
-	w.stop()
-	assert.Zero(t, r.audit(records))
-	assert.Empty(t, r.group().Members)
-}
-
-func TestLatestSkipsOnlyTheBacklog(t *testing.T) {
-	t.Parallel()
-	r := anyBroker(t)
-	r.cfg.StartOffset = "latest"
-	r.produce(texts("backlog")...)
-	w := r.start(echo)
-	r.awaitCommitted()
-	w.stop()
-
-	r.produce(texts("while stopped")...)
-	r.start(echo)
-	r.awaitCommitted()
-	_, err := r.admin.CreatePartitions(r.ctx(), 1, r.input)
-	require.NoError(t, err)
-	r.produceWhenKnown(&kgo.Record{Partition: partitions, Value: []byte("new partition")})
-	r.awaitCommitted()
-	assert.ElementsMatch(t, []string{"while stopped", "new partition"}, r.answered())
-}
-
-// produceWhenKnown produces to a partition that has just been added.
-func (r *rig) produceWhenKnown(record *kgo.Record) {
-	record.Topic = r.input
-	r.eventually("the partition takes records", func() bool {
-		r.client.ForceMetadataRefresh()
-		attempt := *record
-		return r.client.ProduceSync(r.ctx(), &attempt).FirstErr() == nil
-	})
-}
-
 func TestQueueIsBounded(t *testing.T) {
 	t.Parallel()
 	for name, limits := range map[string]struct{ records, bytes int }{
@@ -298,7 +176,9 @@ func TestQueueIsBounded(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r := anyBroker(t)
+			r := bareBroker(t)
+			r.createTopic(r.input, 1) // alone, a partition gets the whole queue
+			r.withTopics(r.input)
 			r.cfg.QueueRecords, r.cfg.QueueBytes = limits.records, limits.bytes
 			records := texts(fmt.Sprintf("%-1000s", "held"))
 			for range 49 {

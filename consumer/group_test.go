@@ -97,7 +97,7 @@ func TestDrainMayOutlastTheSessionTimeout(t *testing.T) {
 func TestLostPartitionsAreNeverCommitted(t *testing.T) {
 	t.Parallel()
 	r := embedded(t, nil).withTopics()
-	r.cfg.QueueRecords = 2
+	r.cfg.QueueRecords = 4 // of which one partition gets two
 	records := texts("held", "1", "2", "3", "4", "5")
 	r.produce(records...)
 	g := r.newGate()

@@ -4,9 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"os"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -19,8 +17,8 @@ import (
 	"byline/config"
 )
 
-// brokersVariable names a real cluster for the tests that inject no faults.
-const brokersVariable = "KAFKA_TEST_BROKERS"
+// sharedBrokers is Apache Kafka, if there is one, for the tests that inject no faults.
+var sharedBrokers []string
 
 // patience bounds every wait. It is reached only by a test that fails.
 const patience = 90 * time.Second
@@ -42,7 +40,7 @@ type rig struct {
 	network *network
 }
 
-// anyBroker returns a rig with all topics, on a real cluster if one is named.
+// anyBroker returns a rig with all topics, on Apache Kafka if there is one.
 func anyBroker(t *testing.T) *rig {
 	t.Helper()
 	return bareBroker(t).withTopics()
@@ -50,8 +48,8 @@ func anyBroker(t *testing.T) *rig {
 
 func bareBroker(t *testing.T) *rig {
 	t.Helper()
-	if brokers := os.Getenv(brokersVariable); brokers != "" {
-		return newRig(t, strings.Split(brokers, ","))
+	if sharedBrokers != nil {
+		return newRig(t, sharedBrokers)
 	}
 	return embedded(t, nil)
 }
@@ -125,6 +123,8 @@ func (r *rig) createTopic(topic string, partitions int32, settings ...string) {
 	}
 	_, err := r.admin.CreateTopic(r.ctx(), partitions, -1, configs, topic)
 	require.NoError(r.t, err)
+	// The controller answers before the broker knows the topic.
+	r.eventually(topic+" is served", func() bool { r.client.ForceMetadataRefresh(); return len(r.ends(topic)) == int(partitions) })
 }
 
 func (r *rig) eventually(what string, condition func() bool) {

@@ -14,6 +14,7 @@ import (
 type job struct {
 	Record
 	lane    *lane
+	topicID topicID
 	fetched time.Time
 
 	// Set when scoring starts.
@@ -29,19 +30,30 @@ type job struct {
 // lane is the ledger's account of one partition.
 type lane struct {
 	partitionID
-	jobs     []*job // admitted and not yet written, in order
-	released int    // how many of them have gone to the writer
-	next     int64  // the offset after all that was fetched; negative until known
-	end      int64  // the log's end, as of the last fetch; negative before the first
+	jobs     []*job  // admitted and not yet written, in order
+	bytes    int64   // their weight
+	released int     // how many of them have gone to the writer
+	next     int64   // the offset after all that was fetched; negative until known
+	topicID  topicID // of the topic that next belongs to
+	end      int64   // the log's end, as of the last fetch; negative before the first
+
+	shrunk chan struct{} // signalled when jobs are written
 }
 
-// position is the offset to resume from. Offsets need not be consecutive:
-// tombstones, markers and compacted records never become jobs.
-func (l *lane) position() int64 {
+// position is where to resume. An offset means nothing in a recreated topic, so
+// it goes with the topic's id.
+type position struct {
+	offset  int64
+	topicID topicID
+}
+
+// position need not advance by one: tombstones, markers and compacted records
+// never become jobs.
+func (l *lane) position() position {
 	if len(l.jobs) > 0 {
-		return l.jobs[0].Offset
+		return position{l.jobs[0].Offset, l.jobs[0].topicID}
 	}
-	return l.next
+	return position{l.next, l.topicID}
 }
 
 // ledger holds every record between fetch and write. It bounds their number and
@@ -70,7 +82,7 @@ func newLedger(records, bytes int) *ledger {
 
 // open adds a partition. It is called before the ledger is shared.
 func (g *ledger) open(p partitionID, offset int64) {
-	g.lanes = append(g.lanes, &lane{partitionID: p, next: offset, end: -1})
+	g.lanes = append(g.lanes, &lane{partitionID: p, next: offset, end: -1, shrunk: make(chan struct{}, 1)})
 }
 
 func (g *ledger) names() []string {
@@ -95,6 +107,35 @@ func sizeOf(key, value []byte, headers []Header) int {
 	return size
 }
 
+// crowded reports whether a lane holds as much as is still free. Stopping there,
+// one that is held up by a slow record leaves room for the others.
+func (g *ledger) crowded(l *lane) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if len(g.lanes) == 1 || len(l.jobs) == 0 {
+		return false
+	}
+	records, bytes := cap(g.unscored), int64(g.maxBytes)
+	for _, l := range g.lanes {
+		records, bytes = records-len(l.jobs), bytes-l.bytes
+	}
+	return len(l.jobs) >= records || l.bytes >= bytes
+}
+
+// awaitShare reports false if a crowded lane has nothing written for a while.
+func (g *ledger) awaitShare(ctx context.Context, l *lane, patience time.Duration) bool {
+	for g.crowded(l) {
+		select {
+		case <-l.shrunk:
+		case <-time.After(patience):
+			return false
+		case <-ctx.Done():
+			return false
+		}
+	}
+	return true
+}
+
 // admit waits for room, then queues the lane's next record for scoring.
 func (g *ledger) admit(ctx context.Context, l *lane, r Record, fetched time.Time) error {
 	if err := g.records.Acquire(ctx, 1); err != nil {
@@ -104,10 +145,11 @@ func (g *ledger) admit(ctx context.Context, l *lane, r Record, fetched time.Time
 		g.records.Release(1)
 		return err
 	}
-	j := &job{Record: r, lane: l, fetched: fetched}
+	j := &job{Record: r, lane: l, topicID: l.topicID, fetched: fetched}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	l.jobs, l.next = append(l.jobs, j), r.Offset+1
+	l.bytes += g.weight(r)
 	g.unscored <- j
 	return nil
 }
@@ -117,6 +159,13 @@ func (g *ledger) seek(l *lane, offset int64) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	l.next = offset
+}
+
+// move is seek, in the topic that has the id.
+func (g *ledger) move(l *lane, to position) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	l.next, l.topicID = to.offset, to.topicID
 }
 
 func (g *ledger) setEnd(l *lane, end int64) {
@@ -146,31 +195,31 @@ func (g *ledger) written(jobs []*job) {
 		l.released--
 		g.bytes.Release(g.weight(j.Record))
 		g.records.Release(1)
+		l.bytes -= g.weight(j.Record)
+		select {
+		case l.shrunk <- struct{}{}:
+		default:
+		}
 	}
 }
 
-// positions returns the offsets that are safe to commit.
-func (g *ledger) positions() map[partitionID]int64 {
-	return g.perLane((*lane).position)
+// positions returns what is safe to commit.
+func (g *ledger) positions() map[partitionID]position {
+	return perLane(g, func(l *lane) (position, bool) { return l.position(), l.position().offset >= 0 })
 }
 
 // lags returns how far each position is behind the end of its log.
 func (g *ledger) lags() map[partitionID]int64 {
-	return g.perLane(func(l *lane) int64 {
-		if l.end < 0 {
-			return -1
-		}
-		return max(0, l.end-l.position())
-	})
+	return perLane(g, func(l *lane) (int64, bool) { return max(0, l.end-l.position().offset), l.end >= 0 })
 }
 
-// perLane leaves out the lanes whose value is negative, that is, not yet known.
-func (g *ledger) perLane(f func(*lane) int64) map[partitionID]int64 {
+// perLane leaves out the lanes whose value is not yet known.
+func perLane[V any](g *ledger, f func(*lane) (value V, known bool)) map[partitionID]V {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	values := make(map[partitionID]int64, len(g.lanes))
+	values := make(map[partitionID]V, len(g.lanes))
 	for _, l := range g.lanes {
-		if v := f(l); v >= 0 {
+		if v, known := f(l); known {
 			values[l.partitionID] = v
 		}
 	}

@@ -73,7 +73,7 @@ func TestLedgerAgainstModel(t *testing.T) {
 				if len(unwritten[id]) > 0 {
 					want = unwritten[id][0]
 				}
-				require.Equal(t, want, positions[id], "seed %d, step %d, %s", seed, step, id)
+				require.Equal(t, want, positions[id].offset, "seed %d, step %d, %s", seed, step, id)
 			}
 			require.Less(t, step, 100*steps, "seed %d: a record never reached the writer", seed)
 		}
@@ -89,4 +89,17 @@ func TestBalancerSpreadsSmallTopics(t *testing.T) {
 		[]kafka.Partition{{Topic: "d"}, {Topic: "c"}, {Topic: "b"}, {Topic: "a"}},
 	)
 	assert.Equal(t, kafka.GroupMemberAssignments{"1": {"a": {0}, "c": {0}, "d": {0}}, "2": {"b": {0}}}, got)
+}
+
+func TestLayoutNeverGoesBackToAnOlderLeader(t *testing.T) {
+	t.Parallel()
+	known := topicLayout{id: topicID{1}, leaders: []int32{1, 1}, epochs: []int32{5, 5}}
+	stale := topicLayout{id: topicID{1}, leaders: []int32{2, 2, 2}, epochs: []int32{4, 6, 0}}
+	stale.keepNewer(known)
+	assert.Equal(t, []int32{1, 2, 2}, stale.leaders)
+	assert.Equal(t, []int32{5, 6, 0}, stale.epochs)
+
+	recreated := topicLayout{id: topicID{2}, leaders: []int32{2}, epochs: []int32{0}}
+	recreated.keepNewer(known)
+	assert.Equal(t, []int32{2}, recreated.leaders)
 }

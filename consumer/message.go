@@ -21,8 +21,9 @@ const (
 
 // Causes of the dead letters that are not a Processor's rejections.
 const (
-	causePoison  = "poison"
-	causeRefused = "verdict_refused"
+	causePoison   = "poison"
+	causeRefused  = "verdict_refused"
+	causeOversize = "record_too_large"
 )
 
 const maxDetailBytes = 512
@@ -68,6 +69,9 @@ func flaggedOf(j *job) *message {
 func deadLetterOf(j *job) *message {
 	if j.rejection == nil {
 		return nil
+	}
+	if j.oversize > 0 {
+		return deadLetter(j, omitAll)
 	}
 	return deadLetter(j, omitNothing)
 }

@@ -3,11 +3,78 @@ package consumer
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"errors"
+	"strings"
 
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol/listoffsets"
+	"github.com/segmentio/kafka-go/protocol/offsetfetch"
 )
+
+// notePrefix starts the metadata of a commit, which goes on with the topic's id.
+const notePrefix = "topic-id="
+
+// note spells the id as Kafka's tools do.
+func (id topicID) note() string {
+	if id == (topicID{}) {
+		return ""
+	}
+	return notePrefix + base64.RawURLEncoding.EncodeToString(id[:])
+}
+
+// notedID is zero for a commit by anyone else, such as an operator's reset.
+func notedID(note string) topicID {
+	text, ours := strings.CutPrefix(note, notePrefix)
+	id, err := base64.RawURLEncoding.DecodeString(text)
+	if !ours || err != nil || len(id) != len(topicID{}) {
+		return topicID{}
+	}
+	return topicID(id)
+}
+
+// recall learns which topic each lane's offset belongs to, from the metadata of
+// its commit. kafka-go reads the offsets without it.
+func (s *session) recall(ctx context.Context) error {
+	partitions := map[string][]int32{}
+	for _, l := range s.ledger.lanes {
+		partitions[l.topic] = append(partitions[l.topic], l.partition)
+	}
+	if len(partitions) == 0 {
+		return nil
+	}
+	req := &offsetfetch.Request{GroupID: s.gen.GroupID}
+	for topic, indexes := range partitions {
+		req.Topics = append(req.Topics, offsetfetch.RequestTopic{Name: topic, PartitionIndexes: indexes})
+	}
+	noted := map[partitionID]topicID{}
+	err := s.retrier("read the group's offsets").do(ctx, func() error {
+		res, err := call[*offsetfetch.Response](ctx, s.cluster, req)
+		if err != nil {
+			return err
+		}
+		err = errorOf(res.ErrorCode)
+		for _, t := range res.Topics {
+			for _, p := range t.Partitions {
+				noted[partitionID{t.Name, p.PartitionIndex}] = notedID(p.Metadata)
+				err = cmp.Or(err, errorOf(p.ErrorCode))
+			}
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	// An older layout could lack the id that the last owner committed.
+	now, err := s.freshLayout(ctx)
+	if err != nil {
+		return err
+	}
+	for _, l := range s.ledger.lanes {
+		s.ledger.move(l, position{l.next, cmp.Or(noted[l.partitionID], now.topics[l.topic].id)})
+	}
+	return nil
+}
 
 // place gives a cursor an offset if the group has none for it, or if its offset
 // belongs to a topic that has since been replaced.
@@ -46,7 +113,6 @@ func (s *session) reset(ctx context.Context, leader int32, c *cursor) error {
 	}
 	s.cluster.relocate(ctx) // a new id noticed only later would reset it twice
 	id, recreated := s.identify(c)
-	c.topicID = id
 	log := s.log.With("topic", c.topic, "partition", c.partition, "offset", c.next, "earliest", first)
 	switch {
 	case recreated:
@@ -59,7 +125,7 @@ func (s *session) reset(ctx context.Context, leader int32, c *cursor) error {
 		log.Error("the offset is past the end of the log, which was recreated or truncated; reading it again from the earliest offset")
 		s.metrics.offsetReset(ctx, c.partitionID, "past_end")
 	}
-	s.ledger.seek(c.lane, first)
+	s.ledger.move(c.lane, position{first, id})
 	return nil
 }
 

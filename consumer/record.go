@@ -28,6 +28,10 @@ type Record struct {
 	// Probe marks a record that already has its verdict, and is passed again
 	// to learn whether the runtime works. The result is discarded.
 	Probe bool
+
+	// oversize is the size of a record that was too large to keep. It has only
+	// its place, and never reaches the Processor.
+	oversize int64
 }
 
 func (r Record) source() string {
@@ -67,7 +71,8 @@ func (r *Rejection) Error() string {
 // not quote the article.
 //
 // A call that outlasts a drain has its context cancelled and is abandoned: it
-// may still be running when Run returns.
+// may still be running when Run returns. That of a huge record is cancelled only
+// when Run returns, since its verdict may serve after a rebalance.
 type Processor interface {
 	Process(ctx context.Context, r Record) (Verdict, error)
 }

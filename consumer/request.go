@@ -1,10 +1,10 @@
 package consumer
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/segmentio/kafka-go"
@@ -56,10 +56,22 @@ func readResponse(r io.Reader) ([]byte, error) {
 	if err := binary.Read(r, binary.BigEndian, &head); err != nil {
 		return nil, err
 	}
-	// The size is the broker's word, so the buffer grows as the bytes arrive.
-	body := bytes.NewBuffer(make([]byte, 0, min(head.Size, 2*fetchBytes)+bytes.MinRead))
-	_, err := io.CopyN(body, r, int64(head.Size)-4)
-	return body.Bytes(), err
+	return readBytes(r, nil, max(0, int64(head.Size)-4))
+}
+
+// readBytes appends size bytes to buf. The size is the broker's word, so a large
+// buffer grows only as the bytes arrive.
+func readBytes(r io.Reader, buf []byte, size int64) ([]byte, error) {
+	for size > 0 {
+		have := len(buf)
+		step := int(min(size, int64(max(have, 2*fetchBytes))))
+		buf = slices.Grow(buf, step)[:have+step]
+		if _, err := io.ReadFull(r, buf[have:]); err != nil {
+			return nil, err
+		}
+		size -= int64(step)
+	}
+	return buf, nil
 }
 
 // addressed is a request for a broker of our choosing.

@@ -18,6 +18,9 @@ import (
 // Beyond it the runtime is failing, and gets no new ones.
 const maxRetrying = 16
 
+// stallBytes is how much of a record one stall timeout is for.
+const stallBytes = 1 << 20
+
 // scorer calls the Processor. It belongs to the worker, so that a call which a
 // drain abandoned still counts against the concurrency.
 type scorer struct {
@@ -26,6 +29,7 @@ type scorer struct {
 	calls     *semaphore.Weighted // Process calls in flight
 	started   *semaphore.Weighted // those, and the records that wait to retry
 	jury      jury
+	huge      hugeCalls
 }
 
 func newScorer(w *worker, p Processor, concurrency int) *scorer {
@@ -67,12 +71,18 @@ func (s *scorer) dispatch(intake, scoring context.Context, g *ledger, running *s
 // score gives the job its verdict or rejection, and reports false if a drain
 // came first. The caller has acquired its first call.
 func (s *scorer) score(ctx, intake context.Context, j *job) bool {
+	if j.oversize > 0 {
+		s.calls.Release(1)
+		j.rejection = &Rejection{Cause: causeOversize, Detail: fmt.Sprintf("the record is %d bytes, and max-record-bytes is %d", j.oversize, s.cfg.MaxRecordBytes)}
+		return true
+	}
 	var lastFailure atomic.Pointer[error]
-	defer time.AfterFunc(s.cfg.StallTimeout, func() { s.fail(s.stalled(j, lastFailure.Load())) }).Stop()
+	patience := s.cfg.StallTimeout * time.Duration(1+len(j.Value)/stallBytes)
+	defer time.AfterFunc(patience, func() { s.fail(stalled(j, patience, lastFailure.Load())) }).Stop()
 
 	delays := newDelays()
 	for failures, strikes := uint(1), 0; ; failures++ {
-		verdict, err := s.call(ctx, j.Record)
+		verdict, err := s.attempt(ctx, j.Record)
 		if ctx.Err() != nil {
 			return false // abandoned: its answer may be the cancellation's doing
 		}
@@ -139,11 +149,11 @@ func (s *scorer) call(ctx context.Context, r Record) (v Verdict, err error) {
 	return v, err
 }
 
-func (s *scorer) stalled(j *job, lastFailure *error) error {
-	why := "the model has not answered"
+// stalled blames no part of the processor, which may wait on more than a model.
+func stalled(j *job, patience time.Duration, lastFailure *error) error {
+	why := "no attempt has returned; check the model's device and any schema registry, or raise stall-timeout"
 	if lastFailure != nil {
-		why = "the last attempt gave: " + (*lastFailure).Error()
+		why = "the last attempt gave: " + (*lastFailure).Error() + "; remove that cause"
 	}
-	return fmt.Errorf("stalled: %s has not been scored within stall-timeout (%s); %s; check the model and its device, then restart the worker",
-		j.source(), s.cfg.StallTimeout, why)
+	return fmt.Errorf("stalled: %s has not been scored within %s (stall-timeout); %s, then restart the worker", j.source(), patience, why)
 }

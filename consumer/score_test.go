@@ -97,7 +97,7 @@ func TestMisleadingProbeCannotDrainTheTopic(t *testing.T) {
 func TestStallEndsTheWorker(t *testing.T) {
 	t.Parallel()
 	for why, model := range map[string]func(*rig) processor{
-		"the model has not answered": func(r *rig) processor { return r.newGate().holding("") },
+		"no attempt has returned": func(r *rig) processor { return r.newGate().holding("") },
 		errRuntime.Error(): func(*rig) processor {
 			return func(context.Context, consumer.Record) (consumer.Verdict, error) {
 				return consumer.Verdict{}, errRuntime

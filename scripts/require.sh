@@ -20,6 +20,11 @@ for tool; do
 		version=$(cargo --version 2>/dev/null | cut -d ' ' -f 2)
 		at_least "$version" 1.85 || missing "Rust 1.85 or later, to build the tokenizer: install it from https://rustup.rs."
 		;;
+	java)
+		version=$(java -version 2>&1 | sed -n 's/.* version "\([0-9]*\).*/\1/p')
+		at_least "$version" 17 || missing "Java 17 or later, to run Kafka: sudo apt-get install default-jre-headless"
+		;;
+	mvn) command -v mvn >/dev/null || missing "Maven, to download Kafka: sudo apt-get install maven" ;;
 	pip) python3 -m pip --version >/dev/null 2>&1 || missing "pip, to download native libraries: sudo apt-get install python3-pip" ;;
 	gcc | g++) command -v "$tool" >/dev/null || missing "$tool: sudo apt-get install build-essential" ;;
 	flock) command -v flock >/dev/null || missing "flock: sudo apt-get install util-linux" ;;
