@@ -84,6 +84,8 @@ func (l *layout) existing(topics []string) []string {
 // keeps its own layout, since the pool's cannot be refreshed on demand and so
 // names a stale leader for seconds.
 type cluster struct {
+	seeds     []string
+	seed      atomic.Uint32 // the one that anyBroker tries first
 	addr      net.Addr
 	transport *kafka.Transport
 	layout    atomic.Pointer[layout]
@@ -100,7 +102,8 @@ func newCluster(cfg config.Kafka) (*cluster, error) {
 		return nil, err
 	}
 	return &cluster{
-		addr: kafka.TCP(cfg.Brokers...),
+		seeds: cfg.Brokers,
+		addr:  kafka.TCP(cfg.Brokers...),
 		transport: &kafka.Transport{
 			ClientID:       cfg.ClientID,
 			DialTimeout:    dialTimeout,
@@ -155,37 +158,3 @@ func (c *cluster) describe(ctx context.Context, withOperations bool) (*layout, e
 // relocate refreshes the layout after a failed request, whose leader may have
 // moved. If that fails too, the retry finds out.
 func (c *cluster) relocate(ctx context.Context) { _, _ = c.describe(ctx, false) }
-
-// dialer is for the parts of kafka-go that open their own connections. Their
-// requests take no context, so the connections are closed when connected ends.
-func (c *cluster) dialer(connected context.Context) *kafka.Dialer {
-	return &kafka.Dialer{
-		ClientID:      c.transport.ClientID,
-		Timeout:       dialTimeout,
-		TLS:           c.transport.TLS,
-		SASLMechanism: c.transport.SASL,
-		DialFunc: func(ctx context.Context, network, address string) (net.Conn, error) {
-			if err := connected.Err(); err != nil {
-				return nil, err
-			}
-			ctx, cancel := context.WithCancel(ctx)
-			defer cancel()
-			defer context.AfterFunc(connected, cancel)()
-			conn, err := new(net.Dialer).DialContext(ctx, network, address)
-			if err != nil {
-				return nil, err
-			}
-			return &watchedConn{conn, context.AfterFunc(connected, func() { conn.Close() })}, nil
-		},
-	}
-}
-
-type watchedConn struct {
-	net.Conn
-	unwatch func() bool
-}
-
-func (c *watchedConn) Close() error {
-	c.unwatch()
-	return c.Conn.Close()
-}

@@ -37,7 +37,7 @@ func (w *worker) subscribe() error {
 	defer m.hangUp()
 	m.group, err = kafka.NewConsumerGroup(kafka.ConsumerGroupConfig{
 		ID:                w.cfg.Group,
-		Brokers:           w.cfg.Brokers,
+		Brokers:           []string{anyBroker},
 		Topics:            topics,
 		Dialer:            w.cluster.dialer(m.connected),
 		GroupBalancers:    []kafka.GroupBalancer{&m.balancer},
@@ -76,6 +76,7 @@ func (m *membership) run() error {
 		case joining.Err() != nil:
 			return joining.Err()
 		case !errors.Is(err, kafka.RebalanceInProgress):
+			m.cluster.nextSeed()
 			m.evictFormerSelf()
 			if _, err := retry.failed(err); err != nil {
 				return err

@@ -2,6 +2,7 @@ package consumer_test
 
 import (
 	"context"
+	"net"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -193,6 +194,24 @@ func TestOutageUnderLoadLosesNothing(t *testing.T) {
 	r.network.set(up)
 	r.awaitCommitted()
 	r.audit(records)
+}
+
+func TestFirstBrokerThatOnlyAcceptsIsPassedOver(t *testing.T) {
+	t.Parallel()
+	r := anyBroker(t)
+	deadEnd, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer deadEnd.Close()
+	go func() {
+		for conn, err := deadEnd.Accept(); err == nil; conn, err = deadEnd.Accept() {
+			conn.Close()
+		}
+	}()
+	r.cfg.Brokers = append([]string{deadEnd.Addr().String()}, r.cfg.Brokers...)
+	r.produce(texts("article")...)
+	r.start(echo)
+	r.awaitCommitted()
+	assert.Equal(t, []string{"article"}, r.answered())
 }
 
 func TestShutdownWhileCutOff(t *testing.T) {
