@@ -12,6 +12,7 @@ TOKENIZERS := $(CACHE)/tokenizers/$(shell awk '$$1 == "github.com/daulet/tokeniz
 LIBTORCH ?= $(CACHE)/libtorch/$(call locked,torch)
 STUBS := $(CACHE)/cuda-stubs/1
 WORDNET := $(CACHE)/wordnet/3.0
+KAFKA := $(CACHE)/kafka/4.3.1
 LINTER := $(CACHE)/golangci-lint/v2.12.2
 PYTHON_LINTERS := $(CACHE)/python-linters/0.16.9-1.20.0
 # The header's name carries its checksum, so that Go's build cache sees a change
@@ -22,9 +23,10 @@ WORKER_ENV := CGO_ENABLED=1 CGO_LDFLAGS='-L$(TOKENIZERS)/lib'
 TRAINER_ENV := CGO_ENABLED=1 \
 	CGO_CXXFLAGS='-w -gtoggle -I$(LIBTORCH)/include -I$(LIBTORCH)/include/torch/csrc/api/include -include $(COMPAT)' \
 	CGO_LDFLAGS='-L$(TOKENIZERS)/lib -L$(LIBTORCH)/lib -L$(STUBS)/lib -Wl,--no-as-needed,--disable-new-dtags,-rpath,$(LIBTORCH)/lib'
+KAFKA_ENV := KAFKA_TEST_JARS='$(KAFKA)/lib'
 BUILD := go build -ldflags '-X byline/internal/install.Version=$(VERSION)'
 
-.PHONY: build worker trainer demo test lint dist env worker-libs trainer-libs
+.PHONY: build worker trainer demo test test-kafka chaos chaos-short kafka lint dist env worker-libs trainer-libs
 
 build: worker trainer
 
@@ -45,6 +47,19 @@ demo: worker
 test: trainer
 	@bin/byline-train pull intfloat/e5-small-v2 FacebookAI/roberta-base >/dev/null
 	@$(TRAINER_ENV) go test -timeout 20m ./...
+
+# These three start Apache Kafka on loopback, and so need Java.
+test-kafka: kafka
+	@$(KAFKA_ENV) go test -count 1 -timeout 20m ./consumer
+
+# CHAOS='--seed 7' passes flags on; CHAOS=--help lists them.
+chaos chaos-short: worker kafka
+	@scripts/require.sh kcat
+	@go build -o bin/chaos ./internal/chaos
+	@$(KAFKA_ENV) bin/chaos $(if $(filter chaos-short,$@),--short) $(CHAOS)
+
+kafka: | $(KAFKA)
+	@scripts/require.sh go java
 
 lint: trainer-libs | $(LINTER) $(PYTHON_LINTERS)
 	@$(TRAINER_ENV) $(LINTER)/golangci-lint run ./...

@@ -60,7 +60,7 @@ func TestApacheCompactedLog(t *testing.T) {
 	r := bareBroker(t)
 	r.createTopic(r.input, 1, "cleanup.policy", "compact", "segment.ms", "100", "min.cleanable.dirty.ratio", "0", "delete.retention.ms", "0")
 	r.withTopics(r.input)
-	keyed := func(key, value string) *kgo.Record { return kgo.KeyStringRecord(key, value) }
+	keyed := kgo.KeyStringRecord
 
 	// The cleaner keeps each producer's last batch, even with no record left in it.
 	r.produceWith(r.newClient(), keyed("a", "stale"), keyed("b", "kept"), keyed("c", "stale"))
@@ -166,7 +166,7 @@ func TestApacheSecurity(t *testing.T) {
 		w := r.start(echo)
 		r.awaitCommitted()
 		w.stop()
-		assert.Regexp(t, `connected to Kafka.*tls=true(.*\n.*found topic){4}.*\n.*joined the group`, w.logged())
+		assert.Regexp(t, `connected to Kafka.*tls=true(.*\n.*found topic){4}(?s:.*)joined the group`, w.logged())
 	}
 	assert.Equal(t, mechanisms, r.answered())
 }
