@@ -1,5 +1,6 @@
 # Every target does its own set-up. Native parts are cached outside the checkout.
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/byline
+override CACHE := $(abspath $(CACHE))
 # DEVICE=cuda takes the CUDA build of ONNX Runtime.
 DEVICE ?= cpu
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
@@ -9,7 +10,10 @@ ORT_PACKAGE := onnxruntime$(if $(filter cuda,$(DEVICE)),-gpu)
 ORT := $(CACHE)/$(ORT_PACKAGE)/$(call locked,$(ORT_PACKAGE))
 TOKENIZERS := $(CACHE)/tokenizers/$(shell awk '$$1 == "github.com/daulet/tokenizers" {print $$2}' go.mod)
 # LIBTORCH=DIR takes another libtorch (DIR/include, DIR/lib), such as a CUDA build.
-LIBTORCH ?= $(CACHE)/libtorch/$(call locked,torch)
+ifneq ($(LIBTORCH),)
+$(if $(wildcard $(LIBTORCH)/lib/libtorch_cpu.so),,$(error LIBTORCH=$(LIBTORCH) has no lib/libtorch_cpu.so: name an unpacked libtorch, or leave it unset))
+endif
+override LIBTORCH := $(abspath $(or $(LIBTORCH),$(CACHE)/libtorch/$(call locked,torch)))
 STUBS := $(CACHE)/cuda-stubs/1
 WORDNET := $(CACHE)/wordnet/3.0
 KAFKA := $(CACHE)/kafka/4.3.1
