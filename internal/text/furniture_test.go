@@ -83,6 +83,23 @@ func TestMarkupCannotHideAPassage(t *testing.T) {
 	assert.Greater(t, countLetters(got.Text), countLetters(passage)/2)
 }
 
+func TestAMentionOfAnElementHidesNoPassage(t *testing.T) {
+	passage := sampleArticle(2, 300)
+	for _, name := range []string{"title", "script", "style", "noscript", "iframe"} {
+		source := "It opens with <" + name + "> as a rule. " + passage + " It ends with </" + name + "> again."
+		assert.Contains(t, Normalize(source).Text, Normalize(passage).Text, name)
+		assert.Contains(t, Normalize("<p>"+html.EscapeString(source)+"</p>").Text, Normalize(passage).Text, name)
+	}
+	for _, code := range []string{
+		`<script type="application/ld+json">{"articleBody": "` + passage + `"}</script>`,
+		"<script>\n/* " + passage + " */ go()</script>",
+		"<script>" + strings.Repeat("track(page);", 100) + "</script>",
+		"<style>" + strings.Repeat("p { color: red }", 100) + "</style>",
+	} {
+		assert.Equal(t, "Before after", Normalize("Before "+code+" after").Text)
+	}
+}
+
 func countLetters(s string) (n int) {
 	for _, r := range s {
 		if isAlnum(r) {

@@ -82,9 +82,33 @@ func (s *tagScanner) markup(i int) tag {
 	case in[end-2].r == '/':
 		return tag{end: end, inline: isInline(element)}
 	case holdsNoProse(element) && !closing:
-		return tag{end: max(end, s.after(end, "</"+name, closerEnd))}
+		closer := "</" + name
+		if passageFollows(in, end, closer, element != atom.Title) {
+			return tag{end: end}
+		}
+		return tag{end: max(end, s.after(end, closer, closerEnd))}
 	}
 	return tag{end, isInline(element), name, closing, in[nameEnd : end-1]}
+}
+
+// passageFollows tells a mention of <title> or <script> from the element: more letters follow than may
+// be hidden, before the closer or any sign of code. Real code is of any length, but shows itself early.
+func passageFollows(in []char, i int, closer string, mayBeCode bool) bool {
+	if mayBeCode && peek(in, skip(in, i, isSpace)) == '/' { // a comment, such as a licence
+		return false
+	}
+	for letters := 0; i < len(in); i++ {
+		switch r := in[i].r; {
+		case isAlnum(r):
+			if letters++; letters > maxHiddenLetters {
+				return true
+			}
+		case mayBeCode && (r == '{' || r == '=' || hasPrefix(in, i, ");")),
+			hasPrefix(in, i, closer) && closerEnd(in, i+len(closer)) > 0:
+			return false
+		}
+	}
+	return false
 }
 
 // A browser shows what follows "--!>" or "</script x>", so these must close here too.

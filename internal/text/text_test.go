@@ -104,7 +104,7 @@ func TestSourceOffsetCountsCodePoints(t *testing.T) {
 // A quadratic pass would run into the test binary's timeout on any of these.
 func TestHostileInputStaysLinear(t *testing.T) {
 	for _, unit := range []string{
-		"a", "<", "<a ", `<a b="`, `<a b='<a b="x" `, "<!--", "<script>", "<div>", "<nav>a", "<nav>a</nav>", "<a hidden></b>", "<script></script ", "&", "&amp;", "amp;", "[", "](", "[a](b.c \"", "[a](",
+		"a", "<", "<a ", `<a b="`, `<a b='<a b="x" `, "<!--", "<script>", "<title>", "<title></title x='", "<div>", "<nav>a", "<nav>a</nav>", "<a hidden></b>", "<script></script ", "&", "&amp;", "amp;", "[", "](", "[a](b.c \"", "[a](",
 		"`", "` ", "'", "s' ", "'a s' ", "\" ", ". ", "- ", "> ", "1", "1. ", "\n", "#", "\u0301", "\u200b", "Ã", "аa", "ﷺ", "\xff",
 	} {
 		source := "&" + strings.Repeat(unit, 1<<19/len(unit)) + " end"
