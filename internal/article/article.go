@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"unicode/utf8"
 
 	"byline/config"
 )
@@ -56,7 +57,7 @@ func NewDecoder(cfg config.Input, registry *Registry) (*Decoder, error) {
 }
 
 // Decode reads one record's value, and keeps no reference to it. While the registry fails, a record
-// that needs it waits. Every error is an *Error, unless ctx ends during that wait.
+// that needs it waits. Every error is an *Error, unless ctx ends during that wait or it is an ErrAccess.
 func (d *Decoder) Decode(ctx context.Context, value []byte) (Article, error) {
 	if d.cfg.Payload == "text" {
 		return d.DecodeText(value)
@@ -83,7 +84,25 @@ func (d *Decoder) DecodeText(value []byte) (Article, error) {
 	if schema, _, ok := unframe(value); ok {
 		return Article{}, errorf(CauseUnsupportedFormat, "the value has Schema Registry framing (schema %d), but payload is text", schema)
 	}
+	if invalid := invalidBytes(value); 100*invalid > maxInvalidPercent*len(value) {
+		return Article{}, errorf(CauseUnsupportedFormat, "the value is binary or in another encoding: %d of its %d bytes are invalid, which is over %d%%; send UTF-8",
+			invalid, len(value), maxInvalidPercent)
+	}
 	return Article{Text: string(value)}, nil
+}
+
+// maxInvalidPercent lets Western text in a legacy encoding pass. Of random bytes, over 40% are invalid.
+const maxInvalidPercent = 20
+
+func invalidBytes(value []byte) (n int) {
+	for len(value) > 0 {
+		r, size := utf8.DecodeRune(value)
+		if r == utf8.RuneError && size == 1 {
+			n++
+		}
+		value = value[size:]
+	}
+	return n
 }
 
 // CheckSize refuses a record of size bytes if it is over the limit.

@@ -2,6 +2,7 @@ package article
 
 import (
 	"encoding/json"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -53,6 +54,7 @@ func TestDecode(t *testing.T) {
 		"no spaces":      {nil, `{"text":"` + strings.Repeat("x", 1<<20) + `"}`, Article{Text: strings.Repeat("x", 1<<20)}},
 		"framed JSON":    {nil, frame + `{"text":"x"}`, Article{Text: "x"}},
 		"plain text":     {plainText, "\ufeff{a\x00\xff\r\n", Article{Text: "{a\x00\xff\r\n"}},
+		"Latin-1":        {plainText, "caf\xe9 \ufffd\ufffd", Article{Text: "caf\xe9 \ufffd\ufffd"}},
 		"nested paths": {
 			func(c *config.Input) { c.IDField, c.TitleField, c.TextField = "meta.guid", "heads.0", "blocks.#.body" },
 			`{"meta":{"guid":7},"heads":["T"],"blocks":[{"body":"one"},{"image":1},{"body":"two"}]}`, Article{"7", "T", "one\n\ntwo"},
@@ -69,6 +71,8 @@ func TestDecode(t *testing.T) {
 }
 
 func TestDecodeRefuses(t *testing.T) {
+	random := make([]byte, 20_000)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(random)
 	for name, c := range map[string]struct {
 		change               func(*config.Input)
 		value, cause, detail string
@@ -91,6 +95,7 @@ func TestDecodeRefuses(t *testing.T) {
 		"gzip":            {nil, "\x1f\x8bsecret", CauseUnsupportedFormat, "gzip"},
 		"framed but text": {plainText, frame + "\x0csecret", CauseUnsupportedFormat, "schema 258"},
 		"framed, broken":  {nil, frame + `{"text":`, CauseInvalidJSON, "byte"},
+		"random bytes":    {plainText, "secret" + string(random), CauseUnsupportedFormat, "over 20%"},
 		"UTF-16":          {plainText, "\xff\xfea\x00", CauseUnsupportedFormat, "UTF-16"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -18,6 +18,9 @@ import (
 
 const maxAnswerBytes = 4 << 20
 
+// ErrAccess marks denied credentials and an untrusted certificate, which waiting does not heal.
+var ErrAccess = errors.New("no access to the schema registry")
+
 var errNotRegistered = errors.New("the registry does not have it")
 
 // notRegisteredCodes mean no such subject, version or schema. A 404 without one comes from a proxy or
@@ -92,20 +95,51 @@ func secret(value config.Secret, setting, file string) (string, error) {
 	return "", fmt.Errorf("%s %q is empty", setting, file)
 }
 
-func (c *registryClient) get(ctx context.Context, path string) (s registered, err error) {
+// send returns a response only if the registry was able and willing to give one.
+func (c *registryClient) send(ctx context.Context, path string) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimRight(c.cfg.URL, "/")+path, nil)
 	if err != nil {
-		return s, err
+		return nil, err
 	}
 	request.Header.Set("Accept", "application/vnd.schemaregistry.v1+json, application/json")
 	if err := c.authorize(request); err != nil {
-		return s, err
+		return nil, err
 	}
 	response, err := c.http.Do(request)
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return s, fmt.Errorf("%w; set registry-ca-file to the authority that signed the registry's certificate", err)
+		return nil, fmt.Errorf("%w: %w; set registry-ca-file to the authority that signed the registry's certificate", ErrAccess, err)
 	} else if err != nil {
-		return s, fmt.Errorf("%w; check that the registry runs at registry-url", err)
+		return nil, fmt.Errorf("%w; check that the registry runs at registry-url", err)
+	}
+	switch status := response.StatusCode; {
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		err = fmt.Errorf("%w: it answers HTTP %d; check registry-username and the password, or the token, and their right to read schemas", ErrAccess, status)
+	case status == http.StatusTooManyRequests || status >= http.StatusInternalServerError:
+		err = fmt.Errorf("the registry is unavailable (HTTP %d)", status)
+	default:
+		return response, nil
+	}
+	response.Body.Close()
+	return nil, err
+}
+
+// probe asks for no schema, as the credentials may be good for some subjects only.
+func (c *registryClient) probe(ctx context.Context) error {
+	response, err := c.send(ctx, "/schemas/types")
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("the answer is HTTP %d; check registry-url", response.StatusCode)
+	}
+	return nil
+}
+
+func (c *registryClient) get(ctx context.Context, path string) (s registered, err error) {
+	response, err := c.send(ctx, path)
+	if err != nil {
+		return s, err
 	}
 	defer response.Body.Close()
 	body := &io.LimitedReader{R: response.Body, N: maxAnswerBytes}
@@ -118,10 +152,6 @@ func (c *registryClient) get(ctx context.Context, path string) (s registered, er
 		return s, errorf(CauseUnsupportedFormat, "the schema is larger than %d bytes", maxAnswerBytes)
 	case status == http.StatusNotFound && slices.Contains(notRegisteredCodes, s.ErrorCode):
 		return s, errNotRegistered
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return s, fmt.Errorf("the registry denies access (HTTP %d); check registry-username and the password, or the token, and their right to read schemas", status)
-	case status == http.StatusTooManyRequests || status >= http.StatusInternalServerError:
-		return s, fmt.Errorf("the registry is unavailable (HTTP %d)", status)
 	default:
 		return s, fmt.Errorf("the answer (HTTP %d) is not a schema; check registry-url", status)
 	}

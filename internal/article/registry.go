@@ -28,6 +28,8 @@ const (
 	// A refusal is remembered so that a flood of such records does not flood the registry, and
 	// forgotten so that a replay can succeed.
 	refusalLifetime = 10 * time.Second
+	// An expired token may be renewed in its file a moment later.
+	renewalGrace = 10 * time.Second
 )
 
 // Registry finds the writers' schemas in a Schema Registry. It is safe for concurrent use.
@@ -39,7 +41,7 @@ type Registry struct {
 	flights singleflight.Group
 	failing atomic.Bool
 
-	replicaLag, refusalLifetime time.Duration
+	replicaLag, refusalLifetime, renewalGrace time.Duration
 }
 
 // answer is what the registry says of an id: an Avro schema, a refusal, or neither for JSON Schema.
@@ -62,11 +64,25 @@ func NewRegistry(cfg config.Registry, log *slog.Logger) (*Registry, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Registry{client: client, log: log, answers: answers, replicaLag: replicaLag, refusalLifetime: refusalLifetime}, nil
+	return &Registry{client: client, log: log, answers: answers, replicaLag: replicaLag, refusalLifetime: refusalLifetime, renewalGrace: renewalGrace}, nil
+}
+
+// Check is for start-up, and returns only an ErrAccess. Any other failure may pass, and is a warning.
+func (r *Registry) Check(ctx context.Context) error {
+	switch err := r.client.probe(ctx); {
+	case err == nil:
+		r.log.InfoContext(ctx, "connected to the schema registry")
+	case errors.Is(err, ErrAccess):
+		return err
+	case ctx.Err() == nil:
+		r.log.WarnContext(ctx, "cannot reach the schema registry; records that need it will wait", "error", err)
+	}
+	return nil
 }
 
 // schema returns nil for a JSON Schema. It waits out a failing registry until ctx ends: an error that
-// recurred while other records passed would get this one dead-lettered as poison.
+// recurred while other records passed would get this one dead-lettered as poison. Only an ErrAccess
+// that outlasts renewalGrace ends the wait sooner.
 func (r *Registry) schema(ctx context.Context, id uint32) (*avroSchema, error) {
 	if a, ok := r.cached(id); ok {
 		return a.schema, a.refusal
@@ -75,6 +91,7 @@ func (r *Registry) schema(ctx context.Context, id uint32) (*avroSchema, error) {
 	delays.InitialInterval, delays.Multiplier, delays.MaxInterval = 25*time.Millisecond, 2, 5*time.Second
 	delays.Reset()
 	var retry <-chan time.Time
+	var deniedSince time.Time
 	failure := errors.New("the registry has not answered")
 	for flight := r.ask(ctx, id); ; {
 		select {
@@ -82,6 +99,13 @@ func (r *Registry) schema(ctx context.Context, id uint32) (*avroSchema, error) {
 			if result.Err == nil {
 				a := result.Val.(answer)
 				return a.schema, a.refusal
+			}
+			if errors.Is(result.Err, ErrAccess) {
+				if !errors.Is(failure, ErrAccess) {
+					deniedSince = time.Now()
+				} else if time.Since(deniedSince) >= r.renewalGrace {
+					return nil, result.Err
+				}
 			}
 			failure, retry = result.Err, time.After(delays.NextBackOff())
 		case <-retry:

@@ -70,7 +70,7 @@ func (f *fakeRegistry) connect(t testing.TB, change func(*config.Registry)) *Reg
 	}
 	r, err := NewRegistry(cfg, slog.New(slog.NewTextHandler(&f.log, nil)))
 	require.NoError(t, err)
-	r.replicaLag, r.refusalLifetime = 0, time.Hour
+	r.replicaLag, r.refusalLifetime, r.renewalGrace = 0, time.Hour, time.Hour
 	return r
 }
 
