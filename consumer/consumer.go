@@ -29,6 +29,9 @@ type worker struct {
 	spans   spans
 	metrics *metrics
 
+	// How many verdicts each topic may refuse.
+	outputRefusals, flaggedRefusals allowance
+
 	// atStart is the cluster as the start-up check saw it.
 	atStart *layout
 

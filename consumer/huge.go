@@ -14,6 +14,8 @@ const (
 	hugeKept = 16
 )
 
+func (r Record) huge() bool { return len(r.Value) >= hugeBytes }
+
 // hugeCalls lets the scoring of a huge record outlast its session, and keeps the
 // verdict for the next. Started afresh at every rebalance, it might never end.
 type hugeCalls struct {
@@ -74,7 +76,7 @@ func (c *hugeCall) finished() bool {
 
 // attempt is call, except that a huge record's call ends only with the worker.
 func (s *scorer) attempt(ctx context.Context, r Record) (Verdict, error) {
-	if len(r.Value) < hugeBytes {
+	if !r.huge() {
 		return s.call(ctx, r)
 	}
 	call, isNew := s.huge.join(r)
@@ -85,7 +87,7 @@ func (s *scorer) attempt(ctx context.Context, r Record) (Verdict, error) {
 		call.verdict, call.err = s.call(lasting, r)
 		s.huge.finish(call)
 	} else {
-		s.calls.Release(1)
+		s.slots.release(r)
 		select {
 		case <-call.done:
 		case <-ctx.Done():

@@ -50,6 +50,30 @@ func TestSlowArticleHoldsUpOnlyItsPartition(t *testing.T) {
 	}
 }
 
+func TestHugeArticlesLeaveSlotsForOtherPartitions(t *testing.T) {
+	t.Parallel()
+	r := anyBroker(t)
+	huge := texts(append(slices.Repeat([]string{strings.Repeat("huge ", 30_000)}, 2*concurrency), "behind them")...)
+	r.produceLarge(huge...)
+	g := r.newGate()
+	w := r.start(g.holding("huge"))
+	r.awaitGate(g, concurrency/2, 0)
+
+	others := slices.DeleteFunc(articles(30), func(record *kgo.Record) bool { return record.Partition == 0 })
+	r.produce(others...)
+	r.eventually("the others are committed", func() bool { return r.committed(r.input, 1)+r.committed(r.input, 2) == 20 })
+	held, passed := g.counts()
+	assert.Equal(t, concurrency/2, held)
+	assert.Equal(t, len(others), passed, "nothing overtakes a record that waits")
+
+	w.cancel() // a drain, with huge records both started and waiting
+	g.open()
+	w.stop()
+	r.start(echo)
+	r.awaitCommitted()
+	assert.Zero(t, r.audit(append(huge, others...)))
+}
+
 func TestHugeArticleIsScoredOnceAcrossRebalances(t *testing.T) {
 	t.Parallel()
 	r := anyBroker(t)

@@ -32,11 +32,13 @@ type lane struct {
 	partitionID
 	jobs     []*job  // admitted and not yet written, in order
 	bytes    int64   // their weight
+	taken    int     // how many of them have gone to the scorer
 	released int     // how many of them have gone to the writer
 	next     int64   // the offset after all that was fetched; negative until known
 	topicID  topicID // of the topic that next belongs to
 	end      int64   // the log's end, as of the last fetch; negative before the first
 
+	grown  chan struct{} // signalled when a job is admitted
 	shrunk chan struct{} // signalled when jobs are written
 }
 
@@ -59,9 +61,7 @@ func (l *lane) position() position {
 // ledger holds every record between fetch and write. It bounds their number and
 // size, puts them back in order after scoring, and knows what may be committed.
 type ledger struct {
-	// Both have room for every job, so a send never blocks.
-	unscored chan *job
-	scored   chan *job
+	scored chan *job // has room for every job, so a send never blocks
 
 	records, bytes *semaphore.Weighted
 	maxBytes       int
@@ -72,7 +72,6 @@ type ledger struct {
 
 func newLedger(records, bytes int) *ledger {
 	return &ledger{
-		unscored: make(chan *job, records),
 		scored:   make(chan *job, records),
 		records:  semaphore.NewWeighted(int64(records)),
 		bytes:    semaphore.NewWeighted(int64(bytes)),
@@ -82,7 +81,7 @@ func newLedger(records, bytes int) *ledger {
 
 // open adds a partition. It is called before the ledger is shared.
 func (g *ledger) open(p partitionID, offset int64) {
-	g.lanes = append(g.lanes, &lane{partitionID: p, next: offset, end: -1, shrunk: make(chan struct{}, 1)})
+	g.lanes = append(g.lanes, &lane{partitionID: p, next: offset, end: -1, grown: make(chan struct{}, 1), shrunk: make(chan struct{}, 1)})
 }
 
 func (g *ledger) names() []string {
@@ -115,7 +114,7 @@ func (g *ledger) crowded(l *lane) bool {
 	if len(g.lanes) == 1 || len(l.jobs) == 0 {
 		return false
 	}
-	records, bytes := cap(g.unscored), int64(g.maxBytes)
+	records, bytes := cap(g.scored), int64(g.maxBytes)
 	for _, l := range g.lanes {
 		records, bytes = records-len(l.jobs), bytes-l.bytes
 	}
@@ -150,8 +149,43 @@ func (g *ledger) admit(ctx context.Context, l *lane, r Record, fetched time.Time
 	defer g.mu.Unlock()
 	l.jobs, l.next = append(l.jobs, j), r.Offset+1
 	l.bytes += g.weight(r)
-	g.unscored <- j
+	signal(l.grown)
 	return nil
+}
+
+// take waits for the lane's next job to score.
+func (g *ledger) take(ctx context.Context, l *lane) (*job, error) {
+	for {
+		var j *job
+		g.mu.Lock()
+		if l.taken < len(l.jobs) {
+			j = l.jobs[l.taken]
+			l.taken++
+		}
+		g.mu.Unlock()
+		if j != nil {
+			return j, nil
+		}
+		select {
+		case <-l.grown:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// backlogged reports whether any job waits to be taken.
+func (g *ledger) backlogged() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return slices.ContainsFunc(g.lanes, func(l *lane) bool { return l.taken < len(l.jobs) })
+}
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
 }
 
 // seek notes that the lane's next record is at offset or later.
@@ -192,14 +226,12 @@ func (g *ledger) written(jobs []*job) {
 		l := j.lane
 		l.jobs[0] = nil
 		l.jobs = l.jobs[1:]
+		l.taken--
 		l.released--
 		g.bytes.Release(g.weight(j.Record))
 		g.records.Release(1)
 		l.bytes -= g.weight(j.Record)
-		select {
-		case l.shrunk <- struct{}{}:
-		default:
-		}
+		signal(l.shrunk)
 	}
 }
 

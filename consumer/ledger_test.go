@@ -44,7 +44,9 @@ func TestLedgerAgainstModel(t *testing.T) {
 					break
 				}
 				require.NoError(t, g.admit(t.Context(), l, r, time.Time{}))
-				scoring = append(scoring, <-g.unscored)
+				j, err := g.take(t.Context(), l)
+				require.NoError(t, err)
+				scoring = append(scoring, j)
 				unwritten[id], next[id] = append(unwritten[id], r.Offset), r.Offset+1
 				records, bytes = records+1, bytes+len(r.Value)
 			case action == 2:

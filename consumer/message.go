@@ -19,6 +19,8 @@ const (
 	HeaderOmitted = "byline.omitted"
 )
 
+var letterHeaders = []string{HeaderCause, HeaderDetail, HeaderTopic, HeaderPartition, HeaderOffset, HeaderOmitted}
+
 // Causes of the dead letters that are not a Processor's rejections.
 const (
 	causePoison   = "poison"
@@ -41,6 +43,7 @@ type message struct {
 	squeezed   bool // too large as it was: goes alone, with gzip
 	limit      int  // if set, the most messages in a batch that starts with this
 	settled    bool
+	refusal    error // why a settled verdict is not in its topic
 }
 
 // omission is what a dead letter leaves out of its original.
@@ -94,9 +97,9 @@ func deadLetter(j *job, omit omission) *message {
 		m.key, m.headers = nil, added
 		return m
 	}
-	// Ours replace any of the same name, as on a dead letter that was sent back.
+	// Replay trusts a letter's headers, so none of them may be the producer's.
 	m.headers = append(slices.DeleteFunc(slices.Clone(j.Headers), func(h Header) bool {
-		return slices.ContainsFunc(added, func(a Header) bool { return a.Key == h.Key })
+		return slices.Contains(letterHeaders, h.Key) || slices.ContainsFunc(added, func(a Header) bool { return a.Key == h.Key })
 	}), added...)
 	return m
 }
@@ -110,7 +113,7 @@ func (m *message) refused(topic string, reason error) error {
 		m.squeezed = true
 	case !m.deadLetter:
 		m.job.rejection = &Rejection{Cause: causeRefused, Detail: fmt.Sprintf("topic %s: %v", topic, reason)}
-		m.settled = true
+		m.settled, m.refusal = true, reason
 	case tooLarge(reason) && m.omitted == omitNothing:
 		*m = *deadLetter(m.job, omitValue)
 	case tooLarge(reason) && m.omitted == omitValue:

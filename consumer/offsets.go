@@ -34,11 +34,16 @@ func notedID(note string) topicID {
 }
 
 // recall learns which topic each lane's offset belongs to, from the metadata of
-// its commit. kafka-go reads the offsets without it.
+// its commit, which kafka-go does not read; and which topics the group has begun.
 func (s *session) recall(ctx context.Context) error {
 	partitions := map[string][]int32{}
 	for _, l := range s.ledger.lanes {
-		partitions[l.topic] = append(partitions[l.topic], l.partition)
+		// Other members' partitions too.
+		known := partitions[l.topic]
+		for len(known) < max(int(l.partition)+1, s.cluster.layout.Load().partitions(l.topic)) {
+			known = append(known, int32(len(known)))
+		}
+		partitions[l.topic] = known
 	}
 	if len(partitions) == 0 {
 		return nil
@@ -57,6 +62,7 @@ func (s *session) recall(ctx context.Context) error {
 		for _, t := range res.Topics {
 			for _, p := range t.Partitions {
 				noted[partitionID{t.Name, p.PartitionIndex}] = notedID(p.Metadata)
+				s.begun[t.Name] = s.begun[t.Name] || p.CommittedOffset >= 0
 				err = cmp.Or(err, errorOf(p.ErrorCode))
 			}
 		}
@@ -86,16 +92,30 @@ func (s *session) place(ctx context.Context, leader int32, c *cursor) error {
 	if c.next >= 0 {
 		return nil
 	}
-	which := kafka.FirstOffset
-	// A topic or partition that appeared since start-up holds no backlog, only news.
-	if s.cfg.StartOffset == "latest" && id == s.atStart.topics[c.topic].id && int(c.partition) < s.atStart.partitions(c.topic) {
-		which = kafka.LastOffset
+	first, err := s.listOffset(ctx, leader, c.partitionID, kafka.FirstOffset)
+	if err != nil {
+		return err
 	}
-	offset, err := s.listOffset(ctx, leader, c.partitionID, which)
-	if err == nil {
-		s.ledger.seek(c.lane, offset)
+	start := first
+	if s.skipsBacklog(c.partitionID, id) {
+		if start, err = s.listOffset(ctx, leader, c.partitionID, kafka.LastOffset); err != nil {
+			return err
+		}
 	}
-	return err
+	if start > first {
+		s.log.Warn("skipping the backlog, as start-offset is latest and the group is new to the topic",
+			"topic", c.topic, "partition", c.partition, "earliest", first, "offset", start, "skipped", start-first)
+	}
+	s.ledger.seek(c.lane, start)
+	return nil
+}
+
+// skipsBacklog is false for a partition that may hold news: one of a topic that
+// the group has begun, or that appeared since start-up. A worker that joins just
+// after another's first commit thus reads too much, never too little.
+func (s *session) skipsBacklog(p partitionID, id topicID) bool {
+	return s.cfg.StartOffset == "latest" && !s.begun[p.topic] &&
+		id == s.atStart.topics[p.topic].id && int(p.partition) < s.atStart.partitions(p.topic)
 }
 
 // identify returns the id of the cursor's topic, and whether it has changed.

@@ -112,6 +112,7 @@ func TestLatestSkipsOnlyTheBacklog(t *testing.T) {
 	w := r.start(echo)
 	r.awaitCommitted()
 	w.stop()
+	assert.Regexp(t, "skipping the backlog.* partition=0 .*skipped=1", w.logged())
 
 	r.produce(texts("while stopped")...)
 	r.start(echo)
@@ -121,6 +122,35 @@ func TestLatestSkipsOnlyTheBacklog(t *testing.T) {
 	r.produceWhenKnown(&kgo.Record{Partition: partitions, Value: []byte("new partition")})
 	r.awaitCommitted()
 	assert.ElementsMatch(t, []string{"while stopped", "new partition"}, r.answered())
+}
+
+func TestLatestReadsAPartitionAddedWhileStopped(t *testing.T) {
+	t.Parallel()
+	r := anyBroker(t)
+	r.cfg.StartOffset = "latest"
+	w := r.start(echo)
+	r.awaitCommitted()
+	w.stop()
+
+	_, err := r.admin.CreatePartitions(r.ctx(), 1, r.input)
+	require.NoError(t, err)
+	r.produceWhenKnown(&kgo.Record{Partition: partitions, Value: []byte("new partition")})
+	r.start(echo)
+	r.eventually("the new partition is committed", func() bool { return r.committed(r.input, partitions) == 1 })
+	assert.Equal(t, []string{"new partition"}, r.answered())
+}
+
+func TestLatestSkipsNothingOnceAnyPartitionHasAnOffset(t *testing.T) {
+	t.Parallel()
+	r := anyBroker(t)
+	r.cfg.StartOffset = "latest"
+	records := articles(30)
+	r.produce(records...)
+	r.setOffset(0)
+	r.start(echo)
+	r.start(echo) // one of them is not given the partition that has the offset
+	r.awaitCommitted()
+	r.audit(records)
 }
 
 // produceWhenKnown produces to a partition that has just been added.

@@ -42,6 +42,9 @@ func (r Record) source() string {
 type Verdict struct {
 	Value   []byte
 	Flagged bool // also write it to the flagged topic
+	// Unscored says that the model had no part in it, as in an abstention. Such
+	// a verdict is no evidence that the runtime works.
+	Unscored bool
 }
 
 // Rejection is the error for a record that is itself at fault. The record is
@@ -62,13 +65,20 @@ func (r *Rejection) Error() string {
 	return r.Cause + ": " + r.Detail
 }
 
+// Fatal is the error for a fault that is not the record's and cannot heal. It
+// ends the worker, and the record is not committed. Err names the remedy.
+type Fatal struct{ Err error }
+
+func (f *Fatal) Error() string { return f.Err.Error() }
+func (f *Fatal) Unwrap() error { return f.Err }
+
 // Processor turns a record into its verdict.
 //
 // Process is called concurrently, for records of all partitions, and may be
 // called again for the same record. Its context carries the article's span. An
-// error that wraps a *Rejection dead-letters the record. Any other error, or a
-// panic, is taken for the runtime's fault and retried; it is logged, so it must
-// not quote the article.
+// error that wraps a *Rejection dead-letters the record, and one that wraps a
+// *Fatal ends the worker. Any other error, or a panic, is taken for the runtime's
+// fault and retried; it is logged, so it must not quote the article.
 //
 // A call that outlasts a drain has its context cancelled and is abandoned: it
 // may still be running when Run returns. That of a huge record is cancelled only

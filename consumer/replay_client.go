@@ -89,7 +89,7 @@ func (r *replay) records(ctx context.Context, p partitionID, next, end int64) it
 			}
 			for _, record := range b.records {
 				record.Topic, record.Partition = p.topic, int(p.partition)
-				if record.Offset >= next && record.Offset < end && !yield(record, nil) {
+				if record.Offset < end && !yield(record, nil) {
 					return
 				}
 			}
@@ -118,6 +118,9 @@ func (r *replay) read(ctx context.Context, leader int32, p partitionID, offset i
 		for b, err := range answer.batches() {
 			if err != nil {
 				return all, fmt.Errorf("offset %d: %w", offset, err)
+			}
+			if b.next <= offset { // a batch comes whole, even if we start inside it
+				continue
 			}
 			all = batch{append(all.records, b.records...), b.next}
 			for _, record := range b.records {

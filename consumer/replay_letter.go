@@ -9,8 +9,6 @@ import (
 	"strconv"
 )
 
-var letterHeaders = []string{HeaderCause, HeaderDetail, HeaderTopic, HeaderPartition, HeaderOffset, HeaderOmitted}
-
 // plainName keeps what a foreign header may hold out of the summary and the log.
 var plainName = regexp.MustCompile(`^[\w.-]{1,249}$`)
 

@@ -218,3 +218,16 @@ func TestReplayReadsARecreatedTopicFromItsStart(t *testing.T) {
 	r.produceWith(r.newClient(), r.letter("a", "new 1"), r.letter("a", "new 2"))
 	assert.Equal(t, tallies{"a": {Sent: 2}}, r.replay())
 }
+
+func TestReplayReadsOnInsideALargeBatch(t *testing.T) {
+	t.Parallel()
+	r := anyBroker(t)
+	r.cfg.StallTimeout = patience / 3
+	batching := r.newClient(kgo.ManualFlushing(), kgo.ProducerBatchMaxBytes(32<<20), kgo.ProducerBatchCompression(kgo.ZstdCompression()))
+	for _, word := range []string{"one ", "two "} {
+		batching.Produce(r.ctx(), r.letter("a", strings.Repeat(word, 300_000)), func(_ *kgo.Record, err error) { assert.NoError(t, err) })
+	}
+	require.NoError(t, batching.Flush(r.ctx()))
+	assert.Equal(t, tallies{"a": {Sent: 2}}, r.replay())
+	assert.Equal(t, []string{strings.Repeat("one ", 10), strings.Repeat("two ", 10)}, r.briefs(r.input))
+}

@@ -11,12 +11,8 @@ import (
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
-	"golang.org/x/sync/semaphore"
+	"golang.org/x/sync/errgroup"
 )
-
-// maxRetrying is how many records may wait for a retry while others are scored.
-// Beyond it the runtime is failing, and gets no new ones.
-const maxRetrying = 16
 
 // stallBytes is how much of a record one stall timeout is for.
 const stallBytes = 1 << 20
@@ -26,41 +22,44 @@ const stallBytes = 1 << 20
 type scorer struct {
 	*worker
 	processor Processor
-	calls     *semaphore.Weighted // Process calls in flight
-	started   *semaphore.Weighted // those, and the records that wait to retry
+	slots     slots
 	jury      jury
 	huge      hugeCalls
 }
 
 func newScorer(w *worker, p Processor, concurrency int) *scorer {
-	return &scorer{
-		worker:    w,
-		processor: p,
-		calls:     semaphore.NewWeighted(int64(concurrency)),
-		started:   semaphore.NewWeighted(int64(concurrency + maxRetrying)),
-	}
+	return &scorer{worker: w, processor: p, slots: newSlots(concurrency)}
 }
 
-// dispatch starts the ledger's jobs in order until intake ends. The started ones
-// are thus a prefix of each partition, which a drain can write and commit whole.
+// dispatch starts the ledger's jobs until intake ends. Each partition queues for
+// a slot by itself, so one that waits with a huge record delays no other.
 func (s *scorer) dispatch(intake, scoring context.Context, g *ledger, running *sync.WaitGroup) error {
+	var lanes errgroup.Group
+	for _, l := range g.lanes {
+		lanes.Go(func() error { return s.dispatchLane(intake, scoring, g, l, running) })
+	}
+	return lanes.Wait()
+}
+
+// dispatchLane starts a partition's jobs in order. The started ones are thus a
+// prefix of it, which a drain can write and commit whole.
+func (s *scorer) dispatchLane(intake, scoring context.Context, g *ledger, l *lane, running *sync.WaitGroup) error {
 	for {
-		var j *job
-		select {
-		case j = <-g.unscored:
-		case <-intake.Done():
-			return intake.Err()
-		}
-		if err := s.started.Acquire(intake, 1); err != nil {
+		j, err := g.take(intake, l)
+		if err != nil {
 			return err
 		}
-		if err := s.calls.Acquire(intake, 1); err != nil {
-			s.started.Release(1)
+		started := s.slots.started(j.Record)
+		if err := started.Acquire(intake, 1); err != nil {
+			return err
+		}
+		if err := s.slots.acquire(intake, j.Record); err != nil {
+			started.Release(1)
 			return err
 		}
 		ctx := s.spans.begin(scoring, j)
 		running.Go(func() {
-			defer s.started.Release(1)
+			defer started.Release(1)
 			if s.score(ctx, intake, j) {
 				g.finish(j)
 			}
@@ -69,10 +68,10 @@ func (s *scorer) dispatch(intake, scoring context.Context, g *ledger, running *s
 }
 
 // score gives the job its verdict or rejection, and reports false if a drain
-// came first. The caller has acquired its first call.
+// or a fault came first. The caller has acquired its first call.
 func (s *scorer) score(ctx, intake context.Context, j *job) bool {
 	if j.oversize > 0 {
-		s.calls.Release(1)
+		s.slots.release(j.Record)
 		j.rejection = &Rejection{Cause: causeOversize, Detail: fmt.Sprintf("the record is %d bytes, and max-record-bytes is %d", j.oversize, s.cfg.MaxRecordBytes)}
 		return true
 	}
@@ -88,12 +87,18 @@ func (s *scorer) score(ctx, intake context.Context, j *job) bool {
 		}
 		if err == nil {
 			j.verdict = verdict
-			s.jury.succeeded(j.Record)
+			if !verdict.Unscored {
+				s.jury.succeeded(j.Record)
+			}
 			return true
 		}
 		if rejection, ok := errors.AsType[*Rejection](err); ok && rejection != nil {
 			j.rejection = rejection
 			return true
+		}
+		if _, fatal := errors.AsType[*Fatal](err); fatal {
+			s.fail(fmt.Errorf("cannot score %s: %w", j.source(), err))
+			return false
 		}
 		if intake.Err() != nil {
 			return false
@@ -107,11 +112,11 @@ func (s *scorer) score(ctx, intake context.Context, j *job) bool {
 		if strikes++; !s.runtimeWorks(ctx, intake) {
 			strikes = 0
 		}
-		if strikes >= poisonStrikes && s.jury.convict() {
+		if strikes >= poisonStrikes && s.jury.convictions.spend() {
 			j.rejection = &Rejection{Cause: causePoison, Detail: err.Error()}
 			return true
 		}
-		if sleep(intake, delays.NextBackOff()) != nil || s.calls.Acquire(intake, 1) != nil {
+		if sleep(intake, delays.NextBackOff()) != nil || s.slots.acquire(intake, j.Record) != nil {
 			return false
 		}
 	}
@@ -120,17 +125,17 @@ func (s *scorer) score(ctx, intake context.Context, j *job) bool {
 // runtimeWorks reports whether a record that succeeded before still does.
 func (s *scorer) runtimeWorks(ctx, intake context.Context) bool {
 	probe, ok := s.jury.probe()
-	if !ok || s.calls.Acquire(intake, 1) != nil {
+	if !ok || s.slots.acquire(intake, probe) != nil {
 		return false
 	}
 	// The probe is no part of the failing article's trace.
-	_, err := s.call(trace.ContextWithSpanContext(ctx, trace.SpanContext{}), probe)
-	return err == nil
+	v, err := s.call(trace.ContextWithSpanContext(ctx, trace.SpanContext{}), probe)
+	return err == nil && !v.Unscored
 }
 
 // call makes one Process call, which the caller has acquired.
 func (s *scorer) call(ctx context.Context, r Record) (v Verdict, err error) {
-	defer s.calls.Release(1)
+	defer s.slots.release(r)
 	defer func() {
 		switch p := recover().(type) {
 		case nil:

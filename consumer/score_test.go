@@ -81,7 +81,7 @@ func TestPoisonIsDeadLetteredAlone(t *testing.T) {
 func TestMisleadingProbeCannotDrainTheTopic(t *testing.T) {
 	t.Parallel()
 	r := anyBroker(t)
-	r.produce(texts(append([]string{"too short for the model"}, slices.Repeat([]string{"article"}, 200)...)...)...)
+	r.produce(texts(append([]string{"the only one that fits in memory"}, slices.Repeat([]string{"article"}, 200)...)...)...)
 	w := r.start(func(ctx context.Context, record consumer.Record) (consumer.Verdict, error) {
 		if record.Offset > 0 {
 			return consumer.Verdict{}, errRuntime
@@ -92,6 +92,45 @@ func TestMisleadingProbeCannotDrainTheTopic(t *testing.T) {
 	w.stop()
 	assert.LessOrEqual(t, len(r.read(r.cfg.DeadLetterTopic)), 10)
 	assert.LessOrEqual(t, r.committed(r.input, 0), int64(11))
+}
+
+func TestAbstentionsDoNotVouchForTheModel(t *testing.T) {
+	t.Parallel()
+	r := anyBroker(t)
+	var broken atomic.Bool
+	w := r.start(func(ctx context.Context, record consumer.Record) (consumer.Verdict, error) {
+		v, err := echo(ctx, record)
+		if v.Unscored = record.Offset == 1; broken.Load() && !v.Unscored {
+			return consumer.Verdict{}, errRuntime
+		}
+		return v, err
+	})
+	records := texts("scored", "longer, but in a language that the model does not read", "during the outage")
+	r.produce(records[:2]...)
+	r.awaitCommitted()
+
+	broken.Store(true)
+	r.produce(records[2])
+	w.awaitLog("attempts=8")
+	broken.Store(false)
+	r.awaitCommitted()
+	assert.Zero(t, r.audit(records))
+}
+
+func TestFatalErrorEndsTheWorkerWithoutALetter(t *testing.T) {
+	t.Parallel()
+	r := anyBroker(t)
+	denied := errors.New("denied; renew the token")
+	r.produce(texts("passes", "needs the token")...)
+	err := r.start(func(ctx context.Context, record consumer.Record) (consumer.Verdict, error) {
+		if record.Offset == 1 {
+			return consumer.Verdict{}, &consumer.Fatal{Err: denied}
+		}
+		return echo(ctx, record)
+	}).wait()
+	require.ErrorIs(t, err, denied)
+	assert.EqualValues(t, 1, r.committed(r.input, 0))
+	assert.Empty(t, r.read(r.cfg.DeadLetterTopic))
 }
 
 func TestStallEndsTheWorker(t *testing.T) {

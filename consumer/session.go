@@ -13,6 +13,7 @@ type session struct {
 	*membership
 	gen    *kafka.Generation
 	ledger *ledger
+	begun  map[string]bool // the topics in which the group had an offset when fetching began
 
 	// owned ends when the group turns out to have gone on without us. The
 	// partitions' new owners repeat whatever we would still write.
@@ -21,7 +22,7 @@ type session struct {
 }
 
 func newSession(m *membership, gen *kafka.Generation) *session {
-	s := &session{membership: m, gen: gen, ledger: newLedger(m.cfg.QueueRecords, m.cfg.QueueBytes)}
+	s := &session{membership: m, gen: gen, ledger: newLedger(m.cfg.QueueRecords, m.cfg.QueueBytes), begun: map[string]bool{}}
 	s.owned, s.fenced = context.WithCancel(context.WithoutCancel(m.stopping))
 	for topic, assignments := range gen.Assignments {
 		for _, a := range assignments {

@@ -3,6 +3,7 @@ package consumer
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -25,7 +26,7 @@ func (s *session) write(ctx context.Context, flush <-chan struct{}) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		if len(s.ledger.unscored) > 0 {
+		if s.ledger.backlogged() {
 			if err := sleep(ctx, linger); err != nil {
 				return err
 			}
@@ -46,15 +47,17 @@ func (s *session) write(ctx context.Context, flush <-chan struct{}) error {
 
 // deliver writes to one topic after another. So a flagged verdict is always in
 // the verdict topic too, and a refused verdict takes its place in order among
-// the dead letters.
+// the dead letters. One that only the flagged topic refuses has both a verdict
+// and a dead letter, whose replay makes up for the missing copy.
 func (s *session) deliver(ctx context.Context, jobs []*job) error {
 	for _, output := range []struct {
-		topic   string
-		message func(*job) *message
+		topic    string
+		message  func(*job) *message
+		refusals *allowance
 	}{
-		{s.cfg.OutputTopic, verdictOf},
-		{s.cfg.FlaggedTopic, flaggedOf},
-		{s.cfg.DeadLetterTopic, deadLetterOf},
+		{s.cfg.OutputTopic, verdictOf, &s.outputRefusals},
+		{s.cfg.FlaggedTopic, flaggedOf, &s.flaggedRefusals},
+		{s.cfg.DeadLetterTopic, deadLetterOf, new(allowance)}, // a refused letter is an error of send
 	} {
 		var messages []*message
 		for _, j := range jobs {
@@ -65,8 +68,28 @@ func (s *session) deliver(ctx context.Context, jobs []*job) error {
 		if output.topic == "" || len(messages) == 0 {
 			continue
 		}
-		if err := s.send(ctx, output.topic, messages); err != nil {
+		if err := s.send(ctx, output.topic, slices.Clone(messages)); err != nil {
 			return err
+		}
+		if err := tolerate(output.refusals, output.topic, messages); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// tolerate fails once a topic has refused too many verdicts for the fault to be theirs.
+func tolerate(refusals *allowance, topic string, sent []*message) error {
+	for _, m := range sent {
+		if m.refusal == nil {
+			refusals.earn()
+		} else if !refusals.spend() {
+			remedy := "set its cleanup.policy to delete, as a compacted topic refuses records without a key"
+			if tooLarge(m.refusal) {
+				remedy = "raise its max.message.bytes"
+			}
+			return fmt.Errorf("topic %s refuses too many verdicts, the last for %s: %w; %s, then restart the worker and replay the %s dead letters",
+				topic, m.job.source(), m.refusal, remedy, causeRefused)
 		}
 	}
 	return nil

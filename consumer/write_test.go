@@ -51,6 +51,7 @@ func TestFlaggedAndDeadLetterTopics(t *testing.T) {
 	r := anyBroker(t)
 	bad := &kgo.Record{Key: []byte("k"), Value: []byte("bad \x00\xff"), Headers: []kgo.RecordHeader{
 		{Key: "desk", Value: []byte("sport")}, {Key: "null"}, {Key: consumer.HeaderCause, Value: []byte("earlier")},
+		{Key: consumer.HeaderOmitted, Value: []byte("value")},
 	}}
 	r.produce(append(texts("human", "ai"), bad)...)
 	w := r.start(echo)

@@ -55,6 +55,11 @@ func (c *runCommand) work(ctx context.Context, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
+	if registry != nil {
+		if err := registry.Check(ctx); err != nil {
+			return err
+		}
+	}
 	// A signal during loading is a clean stop, which the consumer sees.
 	d, err := openDetector(context.WithoutCancel(ctx), c.Scorer)
 	if err != nil {
@@ -75,6 +80,8 @@ func (p processor) Process(ctx context.Context, r consumer.Record) (consumer.Ver
 	a, err := p.decoder.Decode(ctx, r.Value)
 	if bad, ok := errors.AsType[*article.Error](err); ok {
 		return consumer.Verdict{}, &consumer.Rejection{Cause: bad.Cause, Detail: bad.Detail}
+	} else if errors.Is(err, article.ErrAccess) {
+		return consumer.Verdict{}, &consumer.Fatal{Err: err}
 	} else if err != nil {
 		return consumer.Verdict{}, err
 	}
@@ -84,7 +91,7 @@ func (p processor) Process(ctx context.Context, r consumer.Record) (consumer.Ver
 	}
 	verdict.Source = &ensemble.Source{Topic: r.Topic, Partition: r.Partition, Offset: r.Offset}
 	value, err := json.Marshal(verdict)
-	return consumer.Verdict{Value: value, Flagged: verdict.Flagged()}, err
+	return consumer.Verdict{Value: value, Flagged: verdict.Flagged(), Unscored: verdict.Label == ensemble.Abstain}, err
 }
 
 // recordID names an article that has no id. A binary key will not do: JSON would
