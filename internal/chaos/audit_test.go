@@ -70,7 +70,7 @@ func TestAuditCatches(t *testing.T) {
 
 func TestGrowthIsToldFromNoise(t *testing.T) {
 	const mb = 1 << 20
-	require.NoError(t, flat([]int64{200 * mb, 230 * mb, 210 * mb, 235 * mb}))
-	require.ErrorContains(t, flat([]int64{200 * mb, 240 * mb, 280 * mb, 320 * mb}), "grew")
-	require.ErrorContains(t, flat([]int64{1100 * mb, 1100 * mb}), "over")
+	require.NoError(t, flat([]int64{200 * mb, 230 * mb, 210 * mb, 235 * mb}, maxResident))
+	require.ErrorContains(t, flat([]int64{200 * mb, 240 * mb, 280 * mb, 320 * mb}, maxResident), "grew")
+	require.ErrorContains(t, flat([]int64{1100 * mb, 1100 * mb}, maxResident), "over")
 }

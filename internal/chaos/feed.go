@@ -48,6 +48,8 @@ type feed struct {
 	mu    sync.Mutex
 	rng   *rand.Rand
 	count int
+	// padding fills a field of each article that the workers ignore.
+	padding string
 
 	answered atomic.Int64 // how many are known to be committed
 	stopFlow func()
@@ -86,7 +88,10 @@ func (f *feed) next() *kgo.Record {
 		for _, i := range f.rng.Perm(len(voice))[:length] {
 			text = append(text, voice[i])
 		}
-		r.Value, _ = json.Marshal(article{id, strings.Join(text, " ")}) // strings always marshal
+		r.Value, _ = json.Marshal(struct { // strings always marshal
+			article
+			Padding string `json:"padding,omitempty"`
+		}{article{id, strings.Join(text, " ")}, f.padding})
 	}
 	if f.rng.IntN(5) == 0 {
 		r.Key = nil
