@@ -31,8 +31,10 @@ func (d *Detection) split(logits []float64) []run {
 	// the machine state. With two states, that is all that the search needs.
 	lead := make([]float64, len(logits))
 	peak, carried := floats.MaxIdx(logits), 0.0
+	// A doubtful window goes to the person: it must get halfway to the threshold.
+	doubt := math.Log(d.Threshold/max(1-d.Threshold, 1e-9)) / 2
 	for i, logit := range logits {
-		lead[i] = carried + d.calibrate(logit)
+		lead[i] = carried + d.calibrate(logit) - doubt
 		if i == peak {
 			lead[i] = math.Inf(1)
 		}
