@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	ort "github.com/yalue/onnxruntime_go"
+	"golang.org/x/sys/cpu"
 
 	"byline/internal/bundle"
 )
@@ -38,7 +39,11 @@ type session struct {
 // onCPU configures a session whose calls each use one core. That needs no
 // padding or synchronisation, and is the fastest way to use many cores.
 func onCPU(options *ort.SessionOptions) error {
-	// Without VNNI, the default int8 kernel overflows 16 bits and scores wrongly.
+	if cpu.X86.HasAVX512VNNI || cpu.X86.HasAVXVNNI {
+		return nil
+	}
+	// Without VNNI, the fastest int8 kernel overflows 16 bits and scores wrongly.
+	// This selects an exact one, at half the speed.
 	return options.AddSessionConfigEntry("session.x64quantprecision", "1")
 }
 

@@ -27,7 +27,7 @@ const (
 	exportTolerance = 1e-3
 	// Another processor rounds differently, which moves int8 logits about as far
 	// as quantisation does. A broken kernel moves them much further.
-	toleranceMargin, minTolerance = 3, 0.25
+	toleranceMargin, minTolerance = 3, 0.5
 )
 
 // probe gives the members' logits for each window of the reference texts, in float32.

@@ -99,9 +99,7 @@ func (b *builder) embed(positions string) string {
 		values, scales := b.store.quantized(weights.Words, b.Weights[weights.Words], false)
 		words = b.dequantize(b.op("Gather", in(b.declare(values), bundle.InputIDs)), b.op("Gather", in(b.declare(scales), bundle.InputIDs)))
 	}
-	sum := b.op("Add", in(words, b.op("Gather", in(b.floats(weights.Positions), positions))))
-	return b.op("LayerNormalization", in(sum, b.floats(weights.EmbeddingNorm+weights.Weight), b.floats(weights.EmbeddingNorm+weights.Bias)),
-		floatAttr("epsilon", b.Layout.Epsilon))
+	return b.addAndNorm(words, b.op("Gather", in(b.floats(weights.Positions), positions)), weights.EmbeddingNorm)
 }
 
 func (b *builder) layer(x, name string) string {
@@ -138,12 +136,26 @@ func (b *builder) firstTokenLayer(x, name string) string {
 func (b *builder) finishLayer(x, attended, name string) string {
 	x = b.addAndNorm(b.linear(attended, name+weights.Mix), x, name+weights.AttentionNorm)
 	inner := b.fusedOp("Gelu", in(b.linear(x, name+weights.Expand)))
-	return b.addAndNorm(b.linear(inner, name+weights.Contract), x, name+weights.OutputNorm)
+	return b.addAndNorm(b.contract(inner, name+weights.Contract), x, name+weights.OutputNorm)
 }
 
+// addAndNorm is not SkipLayerNormalization, whose CPU kernel takes several times as long.
 func (b *builder) addAndNorm(x, skip, name string) string {
-	return b.fusedOp("SkipLayerNormalization", in(x, skip, b.floats(name+weights.Weight), b.floats(name+weights.Bias)),
+	return b.op("LayerNormalization", in(b.op("Add", in(x, skip)), b.floats(name+weights.Weight), b.floats(name+weights.Bias)),
 		floatAttr("epsilon", b.Layout.Epsilon))
+}
+
+// contract is linear for the feed-forward block's second half. Activations are
+// quantised on one scale for a whole window, and here a few tokens are ten times
+// the rest, which would lose most of their precision. So each is scaled to 1 first.
+func (b *builder) contract(x, name string) string {
+	if b.precision != bundle.Int8 {
+		return b.linear(x, name)
+	}
+	peak := b.op("Max", in(b.op("ReduceMax", in(x), intsAttr("axes", -1)), b.number(1)))
+	values, scales := b.store.quantized(name+weights.Weight, b.Weights[name+weights.Weight], true)
+	product := b.fusedOp("DynamicQuantizeMatMul", in(b.op("Mul", in(x, b.op("Reciprocal", in(peak)))), b.declare(values), b.declare(scales)))
+	return b.op("Add", in(b.op("Mul", in(product, peak)), b.floats(name+weights.Bias)))
 }
 
 // linear applies the named layers to x in one product, and joins their outputs.
