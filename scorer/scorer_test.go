@@ -44,10 +44,10 @@ func open(t testing.TB, cfg config.Scorer) *Scorer {
 	return s
 }
 
-// scoreAll scores articles of 1 to n sentences, at most limit at once.
-func scoreAll(t *testing.T, s *Scorer, n, limit int) [][]ensemble.Window {
+// scoreAll scores articles of 1 to 16 sentences, at most limit at once.
+func scoreAll(t *testing.T, s *Scorer, limit int) [][]ensemble.Window {
 	t.Helper()
-	scores := make([][]ensemble.Window, n)
+	scores := make([][]ensemble.Window, 16)
 	var group errgroup.Group
 	group.SetLimit(limit)
 	for i := range scores {
@@ -77,20 +77,20 @@ func TestWindowsTileTheTextAsReceived(t *testing.T) {
 func TestInt8ScoresDoNotDependOnOtherArticles(t *testing.T) {
 	s := open(t, settings("cpu", "auto"))
 	assert.Equal(t, fmt.Sprintf("cpu (int8, %d threads)", runtime.GOMAXPROCS(0)), s.Device())
-	assert.Equal(t, scoreAll(t, s, 16, 1), scoreAll(t, s, 16, 16))
+	assert.Equal(t, scoreAll(t, s, 1), scoreAll(t, s, 16))
 }
 
 // This is the GPU's graph and scheduler, on the CPU's kernels.
 func TestPaddedFP16BatchesScoreAsSingleWindowsDo(t *testing.T) {
 	s := open(t, settings("cpu", "fp16"))
-	alone := scoreAll(t, s, 16, 1)
+	alone := scoreAll(t, s, 1)
 
 	largest := 0
 	s.engine.scheduler = newBatcher(func(windows [][]int64) ([][]float32, error) {
 		largest = max(largest, len(windows))
 		return s.engine.session.run(windows)
 	}, 2048, s.size, 50*time.Millisecond)
-	for i, windows := range scoreAll(t, s, 16, 16) {
+	for i, windows := range scoreAll(t, s, 16) {
 		for j, w := range windows {
 			assert.InDeltaSlice(t, alone[i][j].Logits, w.Logits, 0.02)
 		}

@@ -89,7 +89,7 @@ func (d *detector) judgeRows(ctx context.Context, rows iter.Seq2[corpus.Row, err
 	// The scorer must outlive its calls. The reader is not waited for: it may be
 	// blocked on a terminal.
 	var scoring sync.RWMutex
-	defer func() { scoring.Lock(); scoring.Unlock() }() //nolint:gocritic,staticcheck // a barrier
+	defer func() { scoring.Lock(); scoring.Unlock() }() //nolint:staticcheck // a barrier
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 

@@ -22,6 +22,6 @@ func TestAColumnThatNoRowHasIsAnError(t *testing.T) {
 	}
 	assert.NoError(t, lastError("model", "story", human, machine))
 	assert.NoError(t, lastError("model", "group", human))
-	assert.ErrorContains(t, lastError("modle", "story", human, machine), `generator-field is "modle"`)
-	assert.ErrorContains(t, lastError("model", "stroy", human, machine), `group-field is "stroy"`)
+	assert.ErrorContains(t, lastError("engine", "story", human, machine), `generator-field is "engine"`)
+	assert.ErrorContains(t, lastError("model", "event", human, machine), `group-field is "event"`)
 }

@@ -158,7 +158,7 @@ func (r *reader) readDocument(in io.Reader) error {
 		return err
 	}
 	document, fault := r.decoder.DecodeText(value)
-	if fault == nil && !utf8.Valid(value) {
+	if len(value) <= r.cfg.MaxArticleBytes && !utf8.Valid(value) { // one over the limit was cut, perhaps mid-character
 		fault = errEncoding
 	}
 	return r.emit(Row{Article: document, Line: 1}, fault)

@@ -2,6 +2,7 @@ package window_test
 
 import (
 	"encoding/json"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -24,9 +25,7 @@ func shipped(t *testing.T, fields map[string]any) *window.Tokenizer {
 	require.NoError(t, err)
 	var definition map[string]any
 	require.NoError(t, json.Unmarshal(data, &definition))
-	for name, value := range fields {
-		definition[name] = value
-	}
+	maps.Copy(definition, fields)
 	data, err = json.Marshal(definition)
 	require.NoError(t, err)
 	tokenizer, err := window.NewTokenizer(data)
