@@ -1,5 +1,5 @@
 <!-- The jars of a Kafka broker, for tests. native.sh sets kafka.version. -->
-<project xmlns="http://maven.apache.org/POM/4.0.0">
+<project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>byline</groupId>
   <artifactId>kafka</artifactId>

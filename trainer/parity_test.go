@@ -24,7 +24,7 @@ const (
 	roberta = "FacebookAI/roberta-base"
 )
 
-func backboneDir(t *testing.T, name string) string {
+func backboneDir(t testing.TB, name string) string {
 	t.Helper()
 	hub := backbone.NewHub(io.Discard)
 	hub.Offline = true
@@ -33,7 +33,7 @@ func backboneDir(t *testing.T, name string) string {
 	return dir
 }
 
-func loadBackbone(t *testing.T, name string) (*backbone.Backbone, *window.Tokenizer) {
+func loadBackbone(t testing.TB, name string) (*backbone.Backbone, *window.Tokenizer) {
 	t.Helper()
 	b, err := backbone.Load(backboneDir(t, name))
 	require.NoError(t, err)
@@ -50,7 +50,7 @@ func readFixture(t *testing.T, name string, into any) {
 	require.NoError(t, json.Unmarshal(data, into))
 }
 
-func onCPU(t *testing.T, fn func(s *tensor.Session)) {
+func onCPU(t testing.TB, fn func(s *tensor.Session)) {
 	t.Helper()
 	require.NoError(t, tensor.Run(false, func(s *tensor.Session) error {
 		fn(s)

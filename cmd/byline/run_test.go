@@ -2,8 +2,10 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -21,7 +23,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"byline/config"
+	"byline/consumer"
 	"byline/ensemble"
+	"byline/internal/article"
 	"byline/internal/broker"
 )
 
@@ -147,4 +151,45 @@ func TestRunNamesArticlesWithoutAnIDAndTracesThem(t *testing.T) {
 		assert.Contains(t, string(exported), part)
 	}
 	assert.NotContains(t, string(exported), "Eastmere")
+}
+
+// A process loads the library once, so this needs one of its own.
+func TestALibraryThatIsNotONNXRuntimeGetsTheRemedy(t *testing.T) {
+	for _, library := range []string{"absent.so", "libm.so.6"} {
+		cmd := exec.CommandContext(t.Context(), os.Args[0], "score", "--onnxruntime", library, "-")
+		cmd.Env = append(os.Environ(), asProgram+"=1")
+		output, err := cmd.CombinedOutput()
+		require.Error(t, err)
+		assert.Contains(t, string(output), "run `make build`, or point --onnxruntime")
+	}
+}
+
+func TestOddPayloadsGetAVerdictOrARejection(t *testing.T) {
+	decoder, err := article.NewDecoder(config.Defaults[config.Input](), nil)
+	require.NoError(t, err)
+	d, err := openDetector(t.Context(), config.Defaults[config.Scorer]())
+	require.NoError(t, err)
+	defer d.Close()
+	machine := sampleRows(t)[1].Text
+	payload := func(text string) string { return encodeLines(t, row{Text: text}) }
+
+	for name, c := range map[string]struct{ value, want string }{
+		"BOM":           {"\ufeff" + payload(machine), ensemble.AI},
+		"NUL":           {payload("Sport.\x00" + machine), ensemble.AI},
+		"invalid UTF-8": {strings.Replace(payload(machine), "Saturday", "Sat\xffurday", 1), ensemble.AI},
+		"emoji":         {payload(machine + " ⚽🎉"), ensemble.AI},
+		"right to left": {payload(strings.Repeat("افتتحت البلدية الجسر الجديد صباح الخميس. ", 20)), ensemble.UnsupportedLanguage},
+		"no spaces":     {payload(strings.Repeat("x", 1<<20)), ensemble.TooShort},
+		"no text":       {`{"id": 1}`, article.CauseNoText},
+	} {
+		answer, err := processor{decoder: decoder, detector: d}.Process(t.Context(), consumer.Record{Value: []byte(c.value)})
+		if rejection, ok := errors.AsType[*consumer.Rejection](err); ok {
+			assert.Equal(t, c.want, rejection.Cause, name)
+			continue
+		}
+		require.NoError(t, err, name)
+		v := decodeLines[ensemble.Verdict](t, string(answer.Value))[0]
+		assert.Equal(t, c.want, cmp.Or(v.Reason, v.Label), name)
+		assert.Equal(t, v.Label == ensemble.Abstain, answer.Unscored, name)
+	}
 }

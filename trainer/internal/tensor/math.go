@@ -58,11 +58,15 @@ func (t Tensor) LayerNorm(weight, bias Tensor, epsilon float64) Tensor {
 
 // Attend is scaled dot-product attention of the queries t, all [batch, heads, tokens, width].
 func (t Tensor) Attend(keys, values Tensor, dtype DType) Tensor {
-	if !t.s.device.IsCuda() {
-		// On a CPU, libtorch's fused kernel spends more on setting up its small products than it saves.
-		scale := 1 / math.Sqrt(float64(t.Shape()[3]))
-		return t.Scale(scale).MatMul(keys.Transpose(2, 3)).Softmax(dtype).MatMul(values)
+	if t.s.device.IsCuda() {
+		return t.attendFused(keys, values, dtype)
 	}
+	// On a CPU, the fused kernel spends more on setting up its small products than it saves.
+	scale := 1 / math.Sqrt(float64(t.Shape()[3]))
+	return t.Scale(scale).MatMul(keys.Transpose(2, 3)).Softmax(dtype).MatMul(values)
+}
+
+func (t Tensor) attendFused(keys, values Tensor, dtype DType) Tensor {
 	// gotch cannot leave the mask out, so it gets one that hides nothing.
 	tokens := keys.Shape()[2]
 	mask := t.s.Floats(make([]float32, tokens), 1, 1, 1, tokens).As(dtype)

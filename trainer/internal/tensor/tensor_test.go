@@ -1,6 +1,7 @@
 package tensor
 
 import (
+	"math/rand/v2"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -37,6 +38,23 @@ func TestNoGradNests(t *testing.T) {
 		grad, reached := x.Grad()
 		require.True(t, reached)
 		assert.Equal(t, []float32{12}, grad.Values())
+		return nil
+	}))
+}
+
+// The fused form is the one that a GPU takes.
+func TestFusedAttentionEqualsThePlainForm(t *testing.T) {
+	require.NoError(t, Run(false, func(s *Session) error {
+		rng := rand.New(rand.NewPCG(1, 2))
+		random := func() Tensor {
+			values := make([]float32, 2*3*5*8)
+			for i := range values {
+				values[i] = float32(rng.NormFloat64())
+			}
+			return s.Floats(values, 2, 3, 5, 8)
+		}
+		q, k, v := random(), random(), random()
+		assert.InDeltaSlice(t, q.Attend(k, v, Float32).Values(), q.attendFused(k, v, Float32).Values(), 1e-5)
 		return nil
 	}))
 }
