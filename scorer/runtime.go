@@ -3,6 +3,7 @@ package scorer
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strconv"
 	"sync"
 
@@ -21,12 +22,17 @@ func loadRuntime(library string) error {
 	if ort.IsInitialized() {
 		return nil
 	}
+	// Otherwise the library reports to its makers. Its API for this comes too
+	// late: by then it has stored a device id and queued an event.
+	if err := os.Setenv("ORT_DISABLE_TELEMETRY", "1"); err != nil {
+		return err
+	}
 	ort.SetSharedLibraryPath(library)
 	// Errors reach the caller as values, so the runtime need not print them too.
 	if err := ort.InitializeEnvironment(ort.WithLogLevelFatal()); err != nil {
 		return fmt.Errorf("cannot load ONNX Runtime (%w): run `make build`, or point --onnxruntime at libonnxruntime.so 1.31 or later", err)
 	}
-	return ort.DisableTelemetry()
+	return nil
 }
 
 // session runs one of a bundle's graphs. It is safe for concurrent use.

@@ -193,3 +193,14 @@ func TestOddPayloadsGetAVerdictOrARejection(t *testing.T) {
 		assert.Equal(t, v.Label == ensemble.Abstain, answer.Unscored, name)
 	}
 }
+
+// ONNX Runtime's telemetry, which is on by default, starts by storing a device id.
+func TestScoringLeavesNothingInTheHomeFolder(t *testing.T) {
+	home := t.TempDir()
+	cmd := exec.CommandContext(t.Context(), os.Args[0], "score", "samples.jsonl")
+	cmd.Env = []string{asProgram + "=1", "HOME=" + home}
+	require.NoError(t, cmd.Run())
+	left, err := os.ReadDir(home)
+	require.NoError(t, err)
+	assert.Empty(t, left)
+}
