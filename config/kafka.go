@@ -46,20 +46,6 @@ type Kafka struct {
 	SASLPasswordFile string `name:"sasl-password-file" help:"File that holds the SASL password."`
 }
 
-// Secret is a string that is masked wherever it is printed, logged or
-// marshalled. Convert it to a string to use it.
-type Secret string
-
-const masked = "[secret]"
-
-func (Secret) String() string { return masked }
-
-// GoString masks the secret under %#v.
-func (Secret) GoString() string { return masked }
-
-// MarshalText masks the secret in JSON, YAML and structured logs.
-func (Secret) MarshalText() ([]byte, error) { return []byte(masked), nil }
-
 // UsesTLS reports whether any setting asks for TLS.
 func (k Kafka) UsesTLS() bool {
 	return k.TLS || k.TLSCAFile != "" || k.TLSCertFile != "" || k.TLSServerName != ""

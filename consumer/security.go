@@ -2,11 +2,8 @@ package consumer
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
-	"os"
-	"strings"
 
 	"github.com/segmentio/kafka-go/sasl"
 	"github.com/segmentio/kafka-go/sasl/plain"
@@ -22,13 +19,9 @@ func tlsConfig(cfg config.Kafka) (*tls.Config, error) {
 	}
 	c := &tls.Config{ServerName: cfg.TLSServerName, MinVersion: tls.VersionTLS12}
 	if cfg.TLSCAFile != "" {
-		pem, err := os.ReadFile(cfg.TLSCAFile)
-		if err != nil {
-			return nil, fmt.Errorf("tls-ca-file: %w", err)
-		}
-		c.RootCAs = x509.NewCertPool()
-		if !c.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("tls-ca-file %q holds no PEM certificate", cfg.TLSCAFile)
+		var err error
+		if c.RootCAs, err = config.Authorities("tls-ca-file", cfg.TLSCAFile); err != nil {
+			return nil, err
 		}
 	}
 	if cfg.TLSCertFile != "" {
@@ -49,15 +42,9 @@ func tlsConfig(cfg config.Kafka) (*tls.Config, error) {
 
 // saslMechanism returns nil if there is no authentication.
 func saslMechanism(cfg config.Kafka) (sasl.Mechanism, error) {
-	password := string(cfg.SASLPassword)
-	if cfg.SASLPasswordFile != "" {
-		content, err := os.ReadFile(cfg.SASLPasswordFile)
-		if err != nil {
-			return nil, fmt.Errorf("sasl-password-file: %w", err)
-		}
-		if password = strings.TrimRight(string(content), "\r\n"); password == "" {
-			return nil, fmt.Errorf("sasl-password-file %q is empty", cfg.SASLPasswordFile)
-		}
+	password, err := cfg.SASLPassword.Reveal("sasl-password-file", cfg.SASLPasswordFile)
+	if err != nil {
+		return nil, err
 	}
 	var hash scram.Algorithm
 	switch cfg.SASLMechanism {

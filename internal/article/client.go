@@ -3,13 +3,11 @@ package article
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 
@@ -49,14 +47,11 @@ type registryClient struct {
 func newRegistryClient(cfg config.Registry) (*registryClient, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	if cfg.CAFile != "" {
-		pem, err := os.ReadFile(cfg.CAFile)
+		authorities, err := config.Authorities("registry-ca-file", cfg.CAFile)
 		if err != nil {
-			return nil, fmt.Errorf("registry-ca-file: %w", err)
+			return nil, err
 		}
-		transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool()}
-		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("registry-ca-file %q holds no PEM certificate", cfg.CAFile)
-		}
+		transport.TLSClientConfig = &tls.Config{RootCAs: authorities}
 	}
 	c := &registryClient{cfg, &http.Client{
 		Transport: transport,
@@ -67,32 +62,18 @@ func newRegistryClient(cfg config.Registry) (*registryClient, error) {
 	return c, c.authorize(&http.Request{Header: http.Header{}})
 }
 
+// authorize reads a secret's file each time, so that a renewed one is picked up.
 func (c *registryClient) authorize(request *http.Request) error {
 	if c.cfg.Username != "" {
-		password, err := secret(c.cfg.Password, "registry-password-file", c.cfg.PasswordFile)
+		password, err := c.cfg.Password.Reveal("registry-password-file", c.cfg.PasswordFile)
 		request.SetBasicAuth(c.cfg.Username, password)
 		return err
 	}
-	token, err := secret(c.cfg.Token, "registry-token-file", c.cfg.TokenFile)
+	token, err := c.cfg.Token.Reveal("registry-token-file", c.cfg.TokenFile)
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(token))
 	}
 	return err
-}
-
-// secret reads its file each time, so that a renewed one is picked up.
-func secret(value config.Secret, setting, file string) (string, error) {
-	if file == "" {
-		return string(value), nil
-	}
-	content, err := os.ReadFile(file)
-	if err != nil {
-		return "", fmt.Errorf("%s: %w", setting, err)
-	}
-	if line := strings.TrimRight(string(content), "\r\n"); line != "" {
-		return line, nil
-	}
-	return "", fmt.Errorf("%s %q is empty", setting, file)
 }
 
 // send returns a response only if the registry was able and willing to give one.
